@@ -1,0 +1,236 @@
+package event
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+)
+
+// The limits of an event. The event's own braces are its first level.
+const (
+	MaxSize  = 16 << 20
+	MaxDepth = 128
+)
+
+// Member is the top-level member that rulecast adds to an event. A Scanner never reads from it.
+const Member = "rulecast"
+
+// Why an event cannot be read.
+var (
+	ErrTooLarge  = errors.New("the event is over the size limit of 16 MiB")
+	ErrTooDeep   = errors.New("the event is over the depth limit of 128 levels")
+	ErrNotUTF8   = errors.New("the event is not valid UTF-8")
+	ErrNotObject = errors.New("the event is not a JSON object")
+	ErrSyntax    = errors.New("the event is not valid JSON")
+)
+
+// A Shape tells the encoder what it must know to add a member to an event.
+type Shape struct {
+	HasMember bool // the event brings its own Member, however it is escaped
+	Empty     bool // the event has no members at all
+}
+
+// A Scanner takes a fixed set of fields out of events. It is immutable, so workers share it.
+type Scanner struct {
+	root   wanted
+	member *wanted
+}
+
+// Scratch is one worker's memory for scanning. The zero Scratch is ready.
+type Scratch struct {
+	decoder   jx.Decoder
+	unescaped []byte
+}
+
+// Reset reuses the memory of all values that were scanned with s, which must be dead by now.
+func (s *Scratch) Reset() { s.unescaped = s.unescaped[:0] }
+
+// NewScanner returns a Scanner for the given fields.
+func NewScanner(fields []Field) *Scanner {
+	sc := &Scanner{}
+	for _, field := range fields {
+		if len(field.Path) == 0 || field.Path[0] != Member {
+			sc.root.add(field)
+		}
+	}
+	sc.member = sc.root.ensure(Member)
+	return sc
+}
+
+// Scan validates all of data, which must be one JSON object, and puts each wanted field that it has
+// into row[slot]. Other slots are left alone, so the caller clears the row. Of two members with one
+// name the last counts. The values alias data and scratch.
+func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, error) {
+	if err := checkText(data); err != nil {
+		return Shape{}, err
+	}
+	d := &scratch.decoder
+	d.ResetBytes(data)
+	members, err := d.ObjIter()
+	if err != nil {
+		return Shape{}, notObject(data)
+	}
+	shape := Shape{Empty: true}
+	for err == nil && members.Next() {
+		shape.Empty = false
+		field := sc.root.find(alias(members.Key()))
+		shape.HasMember = shape.HasMember || field == sc.member
+		err = scratch.take(field, row, 1)
+	}
+	if err == nil {
+		err = members.Err()
+	}
+	for _, slot := range sc.root.slots {
+		row[slot] = Value{kind: JSON, text: alias(bytes.TrimSpace(data))}
+	}
+	return shape, scratch.finish(err)
+}
+
+func checkText(data []byte) error {
+	switch {
+	case len(data) > MaxSize:
+		return ErrTooLarge
+	case !utf8.Valid(data):
+		return ErrNotUTF8
+	default:
+		return nil
+	}
+}
+
+func notObject(data []byte) error {
+	if _, err := FromJSON(data); err != nil {
+		return err
+	}
+	return ErrNotObject
+}
+
+// finish insists on the end of the input, and replaces the decoder's errors, which quote the event.
+func (s *Scratch) finish(err error) error {
+	switch {
+	case err == nil && errors.Is(s.decoder.Skip(), io.EOF):
+		return nil
+	case errors.Is(err, ErrTooDeep):
+		return ErrTooDeep
+	default:
+		return ErrSyntax
+	}
+}
+
+// take reads the next value, which lies inside depth levels, into the slots that field has for it.
+func (s *Scratch) take(field *wanted, row []Value, depth int) error {
+	if field == nil {
+		return s.skip(depth)
+	}
+	if len(field.inner) > 0 {
+		return s.takeParent(field, row, depth)
+	}
+	v, err := s.value(depth)
+	for _, slot := range field.slots {
+		row[slot] = v
+	}
+	return err
+}
+
+func (s *Scratch) takeParent(field *wanted, row []Value, depth int) error {
+	for _, slot := range field.inner {
+		row[slot] = Value{} // an earlier member of this name may have filled it
+	}
+	if len(field.slots) > 0 {
+		start := s.decoder
+		v, err := s.value(depth)
+		if err != nil {
+			return err
+		}
+		for _, slot := range field.slots {
+			row[slot] = v
+		}
+		s.decoder = start
+	}
+	if s.decoder.Next() != jx.Object {
+		return s.skip(depth)
+	}
+	return s.object(field, row, depth)
+}
+
+// object reads an object, taking the members that parent wants, if there is a parent.
+func (s *Scratch) object(parent *wanted, row []Value, depth int) error {
+	if depth == MaxDepth {
+		return ErrTooDeep
+	}
+	members, err := s.decoder.ObjIter()
+	for err == nil && members.Next() {
+		if parent == nil {
+			err = s.skip(depth + 1)
+		} else {
+			err = s.take(parent.find(alias(members.Key())), row, depth+1)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return members.Err()
+}
+
+// skip is the decoder's Skip with a lower limit on depth.
+func (s *Scratch) skip(depth int) error {
+	switch s.decoder.Next() {
+	case jx.Object:
+		return s.object(nil, nil, depth)
+	case jx.Array:
+		if depth == MaxDepth {
+			return ErrTooDeep
+		}
+		elements, err := s.decoder.ArrIter()
+		for err == nil && elements.Next() {
+			err = s.skip(depth + 1)
+		}
+		if err != nil {
+			return err
+		}
+		return elements.Err()
+	default:
+		return s.decoder.Skip()
+	}
+}
+
+func (s *Scratch) value(depth int) (Value, error) {
+	d := &s.decoder
+	if next := d.Next(); next == jx.Object || next == jx.Array {
+		start := *d
+		if err := s.skip(depth); err != nil {
+			return Value{}, err
+		}
+		*d = start
+	}
+	raw, err := d.Raw()
+	if err != nil {
+		return Value{}, err
+	}
+	switch raw[0] {
+	case '"':
+		return s.text(raw)
+	case 't', 'f':
+		return FromBool(raw[0] == 't'), nil
+	case 'n':
+		return Value{}, nil
+	case '{', '[':
+	default:
+		if v, err := parseNumber(alias(raw)); err == nil {
+			return v, nil
+		}
+	}
+	return Value{kind: JSON, text: alias(raw)}, nil
+}
+
+func (s *Scratch) text(quoted []byte) (Value, error) {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return FromText(alias(quoted[1 : len(quoted)-1])), nil
+	}
+	start := len(s.unescaped)
+	var err error
+	s.unescaped, err = jx.DecodeBytes(quoted).StrAppend(s.unescaped)
+	return FromText(alias(s.unescaped[start:])), err
+}

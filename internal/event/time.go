@@ -1,0 +1,63 @@
+package event
+
+import (
+	"errors"
+	"strings"
+	"time"
+)
+
+// ErrNotTime says that a value is in none of the formats that ParseTime reads.
+var ErrNotTime = errors.New("a time is neither epoch seconds, milliseconds or microseconds, " +
+	"nor RFC 3339, nor like 2027-01-02 15:04:05")
+
+// An epoch time's size tells its unit. Each unit reaches the year 5138, and the next starts in 1973.
+var epochUnits = [...]struct{ below, micros int64 }{{1e11, 1e6}, {1e14, 1e3}, {1e17, 1}}
+
+// ParseTime returns v as microseconds since the epoch. It reads epoch seconds, milliseconds and
+// microseconds, also as text; RFC 3339; and a date with or without a time of day, which is in zone.
+func ParseTime(v Value, zone *time.Location) (micros int64, err error) {
+	if v.kind == Text && len(v.text) >= len(time.DateOnly) && v.text[4] == '-' {
+		t, err := parseCalendar(v.text, zone)
+		if err != nil {
+			return 0, ErrNotTime
+		}
+		return t.UnixMicro(), nil
+	}
+	whole, _ := Round(v, 0, Floor)
+	for _, unit := range epochUnits {
+		if !whole.isCompact() || whole.coef >= unit.below || whole.coef <= -unit.below {
+			continue
+		}
+		if v == whole {
+			return whole.coef * unit.micros, nil
+		}
+		scaled, _ := Mul(v, FromInt(unit.micros))
+		scaled, _ = Round(scaled, 0, Floor)
+		return scaled.coef, nil
+	}
+	return 0, ErrNotTime
+}
+
+// HasOffset reports whether a time that ParseTime reads is the same instant in every zone.
+func HasOffset(v Value) bool {
+	return v.kind != Text || len(v.text) < len(time.DateOnly) || v.text[4] != '-' || endsInOffset(v.text)
+}
+
+func endsInOffset(s string) bool { return strings.ContainsAny(s[len(time.DateOnly):], "Zz+-") }
+
+func parseCalendar(s string, zone *time.Location) (time.Time, error) {
+	if len(s) == len(time.DateOnly) {
+		return time.ParseInLocation(time.DateOnly, s, zone)
+	}
+	spaced := s[len(time.DateOnly)] == ' '
+	layout := time.RFC3339
+	switch offset := endsInOffset(s); {
+	case spaced && offset:
+		layout = "2006-01-02 15:04:05Z07:00"
+	case spaced:
+		layout = time.DateTime
+	case !offset:
+		layout = "2006-01-02T15:04:05"
+	}
+	return time.ParseInLocation(layout, strings.ToUpper(s), zone)
+}
