@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
 )
@@ -58,7 +59,7 @@ func startMySQL(ctx context.Context, options MySQLOptions, password string) (*My
 	if m.workspace, err = NewWorkspace("mysql"); err != nil {
 		return nil, err
 	}
-	if err = m.configure(ctx); err == nil {
+	if err = m.configure(); err == nil {
 		err = m.Start(ctx)
 	}
 	if err != nil {
@@ -67,15 +68,17 @@ func startMySQL(ctx context.Context, options MySQLOptions, password string) (*My
 	return m, nil
 }
 
-func (m *MySQL) configure(ctx context.Context) (err error) {
+func (m *MySQL) configure() (err error) {
 	w := m.workspace
-	if err := m.installation.newDataDir(ctx, w.Path("data")); err != nil {
+	if err := os.CopyFS(w.Path("data"), os.DirFS(m.installation.emptyData)); err != nil {
 		return err
 	}
 	accounts := "SET sql_log_bin = 0;\n" +
 		"ALTER USER root@localhost IDENTIFIED BY '" + m.Password + "';\n" +
 		"DROP USER IF EXISTS root@'127.0.0.1', root@'::1';\n"
-	if err := os.WriteFile(w.Path("init.sql"), []byte(accounts), 0o600); err != nil {
+	client := fmt.Sprintf("[client]\nhost=%s\nport=%d\nuser=root\npassword=%s\n", m.Addr.Addr(), m.Addr.Port(), m.Password)
+	err = errors.Join(os.WriteFile(w.Path("init.sql"), []byte(accounts), 0o600), os.WriteFile(w.Path("client.cnf"), []byte(client), 0o600))
+	if err != nil {
 		return err
 	}
 	m.Flags = append(m.installation.flags(w.Path("data")),
@@ -155,8 +158,12 @@ func (m *MySQL) Client(ctx context.Context, program string, args ...string) *exe
 	if m.MariaDB && program == "mysql" {
 		program = "mariadb"
 	}
-	connect := []string{"--no-defaults", "--host=" + m.Addr.Addr().String(), fmt.Sprint("--port=", m.Addr.Port()), "--user=root"}
-	cmd := m.installation.command(ctx, m.installation.tool(program), slices.Concat(connect, args)...)
-	cmd.Env = append(cmd.Environ(), "MYSQL_PWD="+m.Password)
-	return cmd
+	connect := "--defaults-file=" + m.workspace.Path("client.cnf")
+	return m.installation.command(ctx, m.installation.tool(program), append([]string{connect}, args...)...)
+}
+
+// ShellCommand is what a person types to open the mysql client on a database.
+func (m *MySQL) ShellCommand(database string) string {
+	client := m.Client(context.Background(), "mysql", database)
+	return strings.Join(slices.Concat(m.installation.env, client.Args), " ")
 }

@@ -22,7 +22,7 @@ const (
 	MySQL9  Version = "9"
 	// MariaDB is the system's Debian package: 10.11 on Debian 12.
 	MariaDB Version = "mariadb"
-	// AnyVersion is a server on PATH, else whichever can be installed.
+	// AnyVersion is a working server on PATH, else whichever can be installed.
 	AnyVersion Version = "any"
 )
 
@@ -31,10 +31,11 @@ func DefaultVersion() Version { return cmp.Or(Version(os.Getenv("TEST_MYSQL")), 
 
 // An installation is one MySQL or MariaDB release on disk.
 type installation struct {
-	server  string // the path of mysqld, in bin or sbin under the prefix
-	libs    string // for LD_LIBRARY_PATH, where packages were only unpacked
-	banner  string // what mysqld --version prints
+	server  string   // the path of mysqld, in bin or sbin under the prefix
+	env     []string // what its programs need, where packages were only unpacked
 	mariaDB bool
+	// emptyData is a data directory for each server to copy, since initialising one takes seconds.
+	emptyData string
 }
 
 func installMySQL(ctx context.Context, version Version) (*installation, error) {
@@ -45,7 +46,7 @@ func installMySQL(ctx context.Context, version Version) (*installation, error) {
 		if err != nil {
 			return nil, err
 		}
-		return inspect(ctx, filepath.Join(prefix, "bin", "mysqld"), "")
+		return prepare(ctx, filepath.Join(prefix, "bin", "mysqld"))
 	case MariaDB:
 		root, err := fromDebian(ctx, "mariadb",
 			"mariadb-server-core", "mariadb-server", "mariadb-client-core", "mariadb-client", "libmariadb3")
@@ -53,7 +54,7 @@ func installMySQL(ctx context.Context, version Version) (*installation, error) {
 			return nil, err
 		}
 		libs, _ := filepath.Glob(filepath.Join(root, "usr", "lib", "*-linux-gnu*"))
-		return inspect(ctx, filepath.Join(root, "usr", "sbin", "mariadbd"), strings.Join(libs, ":"))
+		return prepare(ctx, filepath.Join(root, "usr", "sbin", "mariadbd"), "LD_LIBRARY_PATH="+strings.Join(libs, ":"))
 	case AnyVersion:
 		return anyMySQL(ctx)
 	default:
@@ -64,7 +65,10 @@ func installMySQL(ctx context.Context, version Version) (*installation, error) {
 func anyMySQL(ctx context.Context) (*installation, error) {
 	server, err := findTool("install MySQL or MariaDB", "mysqld", "mariadbd")
 	if err == nil {
-		return inspect(ctx, server, "")
+		var found *installation
+		if found, err = prepare(ctx, server); err == nil {
+			return found, nil
+		}
 	}
 	for _, version := range []Version{MySQL84, MariaDB} {
 		found, installErr := installMySQL(ctx, version)
@@ -76,14 +80,19 @@ func anyMySQL(ctx context.Context) (*installation, error) {
 	return nil, err
 }
 
-func inspect(ctx context.Context, server, libs string) (*installation, error) {
+func prepare(ctx context.Context, server string, env ...string) (*installation, error) {
 	server, err := filepath.EvalSymlinks(server)
 	if err != nil {
 		return nil, err
 	}
-	in := &installation{server: server, libs: libs}
-	in.banner, err = Output(in.command(ctx, server, "--no-defaults", "--version"))
-	in.mariaDB = strings.Contains(in.banner, "MariaDB")
+	in := &installation{server: server, env: env}
+	banner, err := Output(in.command(ctx, server, "--no-defaults", "--version"))
+	if err != nil {
+		return nil, err
+	}
+	in.mariaDB = strings.Contains(banner, "MariaDB")
+	name := fmt.Sprintf("mysql-data-%08x", crc32.ChecksumIEEE([]byte(banner)))
+	in.emptyData, err = cached(name, func(dir string) error { return in.initialise(ctx, dir) })
 	return in, err
 }
 
@@ -93,9 +102,7 @@ func (in *installation) tool(name string) string { return filepath.Join(in.prefi
 
 func (in *installation) command(ctx context.Context, path string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, path, args...)
-	if in.libs != "" {
-		cmd.Env = append(cmd.Environ(), "LD_LIBRARY_PATH="+in.libs)
-	}
+	cmd.Env = append(cmd.Environ(), in.env...)
 	return cmd
 }
 
@@ -113,16 +120,6 @@ func (in *installation) flags(dataDir string) []string {
 		return append(flags, "--innodb-log-file-size=32M")
 	}
 	return append(flags, "--innodb-flush-method=nosync", "--loose-innodb-redo-log-capacity=32M", "--mysqlx=OFF")
-}
-
-// newDataDir copies a data directory that was initialised once, since initialising takes seconds.
-func (in *installation) newDataDir(ctx context.Context, dir string) error {
-	name := fmt.Sprintf("mysql-data-%08x", crc32.ChecksumIEEE([]byte(in.banner)))
-	template, err := cached(name, func(dir string) error { return in.initialise(ctx, dir) })
-	if err != nil {
-		return err
-	}
-	return os.CopyFS(dir, os.DirFS(template))
 }
 
 func (in *installation) initialise(ctx context.Context, dir string) error {
