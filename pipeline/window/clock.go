@@ -1,0 +1,83 @@
+package window
+
+import (
+	"bytes"
+	"slices"
+	"time"
+)
+
+const (
+	blockEvents  = 15
+	recentBlocks = 31
+	startBlocks  = 5
+
+	// Of the blocks that one key fills alone with times this far from the stream's, one in loneBlocks is heard.
+	loneDistance = int64(10 * time.Minute / time.Microsecond)
+	loneBlocks   = 16
+
+	minStepBack = int64(time.Minute / time.Microsecond)
+)
+
+// A clock tells a shard's stream time: the median of the medians of its latest blocks of events.
+// It depends on nothing but the order of the events. Its fields are stored.
+type clock struct {
+	Now     int64 // never, until enough events have come
+	Blocks  uint64
+	Medians []int64
+
+	Times   []int64 // of the open block
+	Key     []byte  // of the open block's first event
+	Mixed   bool    // the open block has other keys too
+	Ignored int     // lone blocks since one was heard
+}
+
+// observe notes an event, and reports whether that completed a block.
+func (c *clock) observe(at int64, key []byte) bool {
+	if len(c.Times) == 0 {
+		c.Key, c.Mixed = append(c.Key[:0], key...), false
+	}
+	c.Mixed = c.Mixed || !bytes.Equal(key, c.Key)
+	c.Times = append(c.Times, at)
+	return len(c.Times) >= blockEvents && c.closeBlock()
+}
+
+func (c *clock) closeBlock() bool {
+	middle := median(c.Times)
+	c.Times = c.Times[:0]
+	if !c.Mixed && len(c.Medians) > 0 && c.isFar(middle) {
+		if c.Ignored++; c.Ignored < loneBlocks {
+			return false
+		}
+	}
+	c.Ignored = 0
+	if len(c.Medians) >= recentBlocks {
+		c.Medians = slices.Delete(c.Medians, 0, 1)
+	}
+	c.Medians = append(c.Medians, middle)
+	c.Blocks++
+	return len(c.Medians) >= startBlocks
+}
+
+func (c *clock) isFar(at int64) bool {
+	last := c.Medians[len(c.Medians)-1]
+	return max(at-last, last-at) > loneDistance
+}
+
+// reading returns what Now should be. It is lower than Now only if the stream as a whole is further
+// behind than lateness explains.
+func (c *clock) reading(lateness int64) int64 {
+	var buffer [recentBlocks]int64
+	now := median(append(buffer[:0], c.Medians...))
+	if now < c.Now-max(lateness, minStepBack) {
+		return now
+	}
+	return max(now, c.Now)
+}
+
+// median reorders times.
+func median(times []int64) int64 {
+	if !slices.IsSorted(times) {
+		slices.Sort(times)
+	}
+	return times[(len(times)-1)/2]
+}

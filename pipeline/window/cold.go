@@ -1,0 +1,179 @@
+package window
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"math/bits"
+	"slices"
+)
+
+// A Disk holds the values that Save gave out.
+type Disk interface {
+	// Read passes the value of key to use, if there is one.
+	Read(key []byte, use func(value []byte) error) error
+}
+
+const (
+	minFilterKeys = 1 << 10
+	keysPerWord   = 4
+)
+
+// coldKeys tells which keys may be on disk and not in memory, so that a new key costs no read.
+// It is a list of Bloom filters, each of which goes when all its keys have expired.
+type coldKeys []*filter
+
+type filter struct {
+	words  []uint64
+	keys   int
+	extent Extent
+	opened int64 // the horizon when it was made
+}
+
+// bitsOf chooses a word, and five bits in it.
+func (f *filter) bitsOf(hash uint64) (*uint64, uint64) {
+	word, _ := bits.Mul64(hash, uint64(len(f.words)))
+	return &f.words[word], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
+}
+
+func (c coldKeys) mayHold(hash uint64) bool {
+	for _, f := range c {
+		if word, mask := f.bitsOf(hash); *word&mask == mask {
+			return true
+		}
+	}
+	return false
+}
+
+func (c coldKeys) size() (bytes int64) {
+	for _, f := range c {
+		bytes += 8 * int64(len(f.words))
+	}
+	return bytes
+}
+
+// addCold notes that a key is on disk only.
+func (s *Shard) addCold(sr *series, key []byte, e Extent) {
+	f := s.openFilter(sr)
+	if word, mask := f.bitsOf(maphash.Bytes(keySeed, key)); *word&mask != mask {
+		*word |= mask
+		f.keys++
+	}
+	f.extent = Extent{max(f.extent.Stamp, e.Stamp), max(f.extent.Newest, e.Newest)}
+}
+
+// openFilter starts a new filter when the last is full, or so old that it should get to expire.
+func (s *Shard) openFilter(sr *series) *filter {
+	horizon, keys := sr.horizon(s.clock.Now), minFilterKeys
+	if len(sr.cold) > 0 {
+		last := sr.cold[len(sr.cold)-1]
+		switch {
+		case last.keys >= keysPerWord*len(last.words):
+			keys += 4 * last.keys
+		case max(horizon-last.opened, last.opened-horizon) > sr.Keep:
+			keys += last.keys + last.keys/4
+		default:
+			return last
+		}
+	}
+	f := &filter{words: make([]uint64, keys/keysPerWord), extent: Extent{Newest: never}, opened: horizon}
+	sr.cold = append(sr.cold, f)
+	s.usage.Bytes += coldKeys{f}.size()
+	return f
+}
+
+func (s *Shard) forgetCold(sr *series) {
+	s.usage.Bytes -= sr.cold.size()
+	sr.cold = slices.DeleteFunc(sr.cold, func(f *filter) bool {
+		return f.extent.Stamp <= s.tick && sr.outlived(f.extent, s.clock.Now)
+	})
+	s.usage.Bytes += sr.cold.size()
+}
+
+// fetch brings a key back into memory.
+func (s *Shard) fetch(sr *series, k *located, key []byte) (found bool, err error) {
+	s.name = appendName(s.name[:0], sr.id, key)
+	var stamp uint64
+	s.loaded.entries = s.loaded.entries[:0]
+	err = s.disk.Read(s.name, func(value []byte) (err error) {
+		stamp, err = s.loaded.decode(value)
+		return err
+	})
+	if found = err == nil && len(s.loaded.entries) > 0; found {
+		s.install(sr, k, key, stamp, s.loaded)
+	}
+	s.shrinkScratch()
+	return found, err
+}
+
+// shrinkScratch lets go of the buffers that a very large key was read into.
+func (s *Shard) shrinkScratch() {
+	if s.loaded.size() > maxSegment {
+		s.loaded = run{}
+	}
+}
+
+// appendName appends what a key is called on disk.
+func appendName(dst []byte, series uint64, key []byte) []byte {
+	return append(binary.BigEndian.AppendUint64(dst, series), key...)
+}
+
+type victim struct {
+	series  *series
+	segment *segment
+}
+
+// Evict drops saved, unchanged keys from memory, the longest unused first, until the shard is down to
+// the given size or every segment has been tried.
+func (s *Shard) Evict(bytes int64) {
+	for refilled := false; s.usage.Bytes > bytes; {
+		if len(s.victims) == 0 {
+			if refilled {
+				return
+			}
+			refilled = true
+			for _, sr := range s.series {
+				for _, g := range sr.segments {
+					s.victims = append(s.victims, victim{sr, g})
+				}
+			}
+			continue
+		}
+		v := s.victims[0]
+		s.victims[0] = victim{}
+		s.victims = s.victims[1:]
+		if v.segment.counted.Bytes > 0 { // or it has been split or dropped since
+			s.evictFrom(v.series, v.segment)
+		}
+	}
+}
+
+// evictFrom evicts the older half of the saved keys of a segment.
+func (s *Shard) evictFrom(sr *series, g *segment) {
+	var sum, n float64
+	for r := range g.records() {
+		if s.canEvict(g, r) {
+			sum, n = sum+float64(r.stamp()), n+1
+		}
+	}
+	if n == 0 {
+		return
+	}
+	isLive, mean := s.sweeper(sr, g), uint64(sum/n)
+	sr.compact(g, func(r record) bool {
+		if !isLive(r) {
+			return false
+		}
+		if r.stamp() > mean || !s.canEvict(g, r) {
+			return true
+		}
+		// What has just been sifted out is still on disk, but is not kept there either.
+		runs := g.runs(r, new([1]run))
+		s.addCold(sr, r.key(), Extent{r.stamp(), runs[len(runs)-1].newest()})
+		return false
+	})
+}
+
+// canEvict lets a hot key go only after as many asks as it has entries, which pay for reading it back.
+func (s *Shard) canEvict(g *segment, r record) bool {
+	return r.stamp() <= s.saved && (!r.isHot() || s.tick-r.stamp() >= uint64(g.hotKey(r).bytes/entrySize))
+}

@@ -1,0 +1,118 @@
+package window
+
+import "slices"
+
+// A located key is a record in a segment that has room to write it once more.
+type located struct {
+	record
+	segment *segment
+	place   int // in the segment's index
+	hash    uint64
+}
+
+// locate finds a key in memory or on disk, or else makes it.
+func (s *Shard) locate(sr *series, hash uint64, key []byte) (located, error) {
+	k := s.lookUp(sr, hash, key)
+	if k.record != nil {
+		return k, nil
+	}
+	if sr.cold.mayHold(hash) {
+		if found, err := s.fetch(sr, &k, key); found || err != nil {
+			return k, err
+		}
+	}
+	k.record = k.segment.write(k.place, hash, key, s.tick-1, roomFor(0))
+	sr.charge(k.segment, 0, 1)
+	s.changed += int64(k.size())
+	return k, nil
+}
+
+// lookUp leaves the record nil if the key is not in memory.
+func (s *Shard) lookUp(sr *series, hash uint64, key []byte) located {
+	g := sr.segmentOf(hash)
+	if !g.hasRoom() {
+		g = sr.makeRoom(hash, s.sweeper(sr, g))
+	}
+	place, r := g.find(hash, key)
+	return located{r, g, place, hash}
+}
+
+// restamp brings a key up to the current tick.
+func (s *Shard) restamp(sr *series, k *located) {
+	stamp := k.stamp()
+	if stamp <= s.copied {
+		s.changed += int64(k.size())
+	}
+	k.segment.settle(k.record, sr.limits(stamp, s.clock.Now), true)
+	k.setStamp(s.tick)
+}
+
+// hasNear reports whether the key has an entry less than length away from at.
+func (k *located) hasNear(at, length int64) bool {
+	var before run
+	if k.isHot() {
+		before = k.segment.hotKey(k.record).latest(at + length - 1)
+	} else {
+		before.entries = k.entries()
+		before = before.slice(0, before.after(at+length-1))
+	}
+	return len(before.entries) > 0 && before.newest() > at-length
+}
+
+// add counts a question's entry and answers the steps of p. An entry behind the horizon is added like
+// any other: it is there for its own answers, and gone at the next look.
+func (s *Shard) add(sr *series, k *located, q *question, p plan) {
+	g, box := k.segment, len(q.value.box(q.text))
+	s.changed += int64(entrySize + box)
+	if !k.isHot() && (k.record[countByte] == maxSmall || box > maxSmallBox) {
+		g.heat(k.record, run{k.entries(), g.text})
+	}
+	if k.isHot() {
+		s.addHot(sr, k, q, p)
+		return
+	}
+	entries := k.entries()
+	if len(entries) == cap(entries) {
+		k.record = g.write(k.place, k.hash, k.key(), s.tick, roomFor(len(entries)))
+		entries = append(k.entries(), entries...)
+	}
+	e := q.entry
+	if box > 0 {
+		before := cap(g.text)
+		e = e.moved(q.text, &g.text)
+		sr.charge(g, int64(cap(g.text)-before), 0)
+	}
+	own := len(entries)
+	entries = entries[:own+1]
+	for ; own > 0 && entries[own-1].at > e.at; own-- {
+		entries[own] = entries[own-1]
+	}
+	entries[own] = e
+	k.setCount(len(entries))
+	q.answerSmall(p, run{entries, g.text}, own, &s.tally)
+}
+
+func (s *Shard) addHot(sr *series, k *located, q *question, p plan) {
+	h := k.segment.hotKey(k.record)
+	var before [1]entry
+	previous := h.latest(q.at)
+	previous.entries = append(before[:0], previous.entries...) // adding may move it
+	h.add(q.entry, q.text)
+	q.answerHot(p, h, previous)
+	sr.charge(k.segment, int64(h.growth()), 0)
+}
+
+// install writes a key that was read from disk.
+func (s *Shard) install(sr *series, k *located, key []byte, stamp uint64, entries run) {
+	g := k.segment
+	before := cap(g.text)
+	hasLongBox := slices.ContainsFunc(entries.entries, func(e entry) bool { return len(e.value.box(entries.text)) > maxSmallBox })
+	if len(entries.entries) >= maxSmall || hasLongBox {
+		k.record = g.write(k.place, k.hash, key, stamp, 1)
+		sr.charge(g, int64(g.heat(k.record, entries).growth()), 1)
+		return
+	}
+	k.record = g.write(k.place, k.hash, key, stamp, len(entries.entries)+1)
+	g.fill(k.record, entries)
+	sr.charge(g, int64(cap(g.text)-before), 1)
+}

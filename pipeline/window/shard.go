@@ -1,0 +1,169 @@
+// Package window counts events in exact sliding windows, per key and in event time.
+//
+// An event at time t is answered over [end - length, end], where end is its key's newest time up to
+// t + length. An entry is kept while it is no older than the shard's stream time less the lateness
+// and the longest length of its series. One that stays more than that and a day ahead of the stream is wild, and goes too.
+//
+// Answers depend only on the order of the asks: not on how they are packed, nor on when memory is
+// swept, saved or evicted. An ask costs O(1) amortised, however many entries its key has. Only an event
+// that comes more than a whole length behind its key's newest can cost a recount of its frame.
+package window
+
+import (
+	"slices"
+	"time"
+
+	"rulecast/internal/event"
+)
+
+// Options configure a Shard.
+type Options struct {
+	Lateness time.Duration // how long entries are kept past their window
+	Disk     Disk          // needed only by a shard that evicts keys
+}
+
+// A Shard holds the windows of some keys. One goroutine at a time may use it.
+type Shard struct {
+	lateness int64
+	disk     Disk
+
+	tick   uint64 // counts asks, and the packs that changed anything
+	batch  int64  // the newest rule set seen
+	clock  clock
+	series map[uint64]*series
+
+	packs   uint64
+	windows []*series     // those in use, cooldowns aside
+	asked   []askedSeries // by their number in the current pack
+	refused []bool        // by ask: a cooldown kept it from being counted
+
+	usage   Usage
+	changed int64  // bytes since the last Save
+	copied  uint64 // the tick of the last Save
+	saved   uint64 // keys stamped up to here are on disk
+	ahead   uint64 // the highest stamp that came from disk
+
+	// Buffers that are reused.
+	tally    tally
+	loaded   run
+	name     []byte
+	replayed Asks
+	victims  []victim
+	touched  byte
+}
+
+type askedSeries struct {
+	*series
+	steps plan
+}
+
+// NewShard returns an empty shard.
+func NewShard(o Options) *Shard {
+	return &Shard{lateness: o.Lateness.Microseconds(), disk: o.Disk, clock: clock{Now: never}, series: map[uint64]*series{}}
+}
+
+// Count adds the asks to their windows and replaces the content of answers. An empty pack still tells
+// which series are in use. After an error from the disk, the shard is of no further use.
+func (s *Shard) Count(asks *Asks, answers *Answers) error {
+	s.refused = append(s.refused[:0], make([]bool, asks.Len())...)
+	return s.countAll(asks, answers)
+}
+
+// touchAhead is how many asks have their memory fetched together.
+const touchAhead = 64
+
+// countAll replays the pack if there is no place for answers.
+func (s *Shard) countAll(asks *Asks, answers *Answers) error {
+	for _, named := range asks.series {
+		if err := checkMeasures(named); err != nil {
+			return err
+		}
+	}
+	if s.adopt(asks) || asks.Len() > 0 || answers == nil {
+		s.tick++
+	}
+	if answers != nil {
+		answers.Items = answers.Items[:0]
+	}
+	for i := range asks.items {
+		if i%touchAhead == 0 {
+			s.touch(asks.items[i:min(i+touchAhead, len(asks.items))])
+		}
+		a := &asks.items[i]
+		if (i == 0 || a.event != asks.items[i-1].event) && s.clock.observe(a.at, asks.key(a)) {
+			s.advance()
+		}
+		s.tick++
+		if err := s.count(asks, i, answers); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// touch reads the memory that some asks will need. These loads do not wait for each other, so their cache misses overlap.
+func (s *Shard) touch(items []ask) {
+	var segments [touchAhead]*segment
+	var slots [touchAhead]uint32
+	for i := range items {
+		g := s.asked[items[i].series].segmentOf(items[i].hash)
+		segments[i], slots[i] = g, g.index[int(items[i].hash)&(len(g.index)-1)]
+	}
+	var sum byte
+	for i, g := range segments[:len(items)] {
+		data, offset := g.data[:cap(g.data)], int(slots[i]&offsetMask)*8
+		sum += data[offset] + data[min(offset+64, len(data)-1)] + data[min(offset+128, len(data)-1)]
+	}
+	s.touched = sum
+}
+
+func (s *Shard) count(asks *Asks, i int, answers *Answers) error {
+	a := &asks.items[i]
+	sr, p := s.asked[a.series].series, s.asked[a.series].steps
+	if s.refused[i] {
+		return nil
+	}
+	k, err := s.locate(sr, a.hash, asks.key(a))
+	if err != nil {
+		return err
+	}
+	sr.Reach, sr.Recent = Extent{s.tick, max(sr.Reach.Newest, a.at)}, max(sr.Recent, a.at)
+	if answers == nil && k.stamp() >= s.tick {
+		return nil // a flush that was cut short had saved this already
+	}
+	s.restamp(sr, &k)
+
+	q := question{ask: a, text: asks.text, horizon: sr.horizon(s.clock.Now), since: sr.Since}
+	if answers == nil {
+		p = nil
+	} else {
+		n := len(answers.Items)
+		answers.Items = slices.Grow(answers.Items, len(p))[:n+len(p)]
+		q.answers = answers.Items[n:]
+	}
+	if p.isCooldown() {
+		s.refused[i] = k.hasNear(a.at, p[0].length)
+		q.since = never
+		q.give(&p[0], a.at-p[0].length, event.FromBool(!s.refused[i]), false)
+		if p = nil; s.refused[i] {
+			return nil
+		}
+	}
+	s.add(sr, &k, &q, p)
+	return nil
+}
+
+// Tick returns a number that grows whenever the shard changes, and is the same after a replay.
+func (s *Shard) Tick() uint64 { return s.tick }
+
+// Usage returns what the shard holds in memory.
+func (s *Shard) Usage() Usage { return s.usage }
+
+// CoveredSince returns the time from which a series in use has seen every event. A window's answers
+// stop being Partial one length later.
+func (s *Shard) CoveredSince(id uint64) (at int64, ok bool) {
+	if sr := s.series[id]; sr != nil && sr.Status == inUse {
+		return sr.Since, true
+	}
+	return 0, false
+}

@@ -1,0 +1,88 @@
+package window
+
+import "slices"
+
+// A segment is split once its live records and boxes pass this size.
+const maxSegment = 128 << 10
+
+// Usage is what a shard holds in memory.
+type Usage struct {
+	Bytes, Keys int64
+}
+
+// A table holds the keys of one series, by extendible hashing: the first bits of a hash choose a segment.
+type table struct {
+	directory []*segment // a segment of less than the table's depth fills several neighbouring places
+	depth     int
+	segments  []*segment // each once
+	usage     *Usage     // the shard's
+}
+
+func newTable(usage *Usage) table {
+	g := &segment{sweptAt: never}
+	t := table{directory: []*segment{g}, segments: []*segment{g}, usage: usage}
+	g.reindex()
+	t.recount(g)
+	return t
+}
+
+func (t *table) segmentOf(hash uint64) *segment { return t.directory[hash>>1>>(63-t.depth)] }
+
+// charge notes that a segment has grown.
+func (t *table) charge(g *segment, bytes, keys int64) {
+	g.counted.Bytes += bytes
+	g.counted.Keys += keys
+	t.usage.Bytes += bytes
+	t.usage.Keys += keys
+}
+
+func (t *table) recount(g *segment) {
+	now := g.measure()
+	t.charge(g, now.Bytes-g.counted.Bytes, now.Keys-g.counted.Keys)
+}
+
+func (t *table) release(g *segment) { t.charge(g, -g.counted.Bytes, -g.counted.Keys) }
+
+// compact leaves in g the records that keep accepts, and makes room for more.
+func (t *table) compact(g *segment, keep func(record) bool) {
+	g.compact(keep)
+	g.reindex()
+	t.recount(g)
+}
+
+// makeRoom returns the segment of hash, compacted and if need be split.
+func (t *table) makeRoom(hash uint64, keep func(record) bool) *segment {
+	g := t.segmentOf(hash)
+	g.compact(keep)
+	if len(g.data)+len(g.text) <= maxSegment {
+		g.reindex()
+		t.recount(g)
+		return g
+	}
+	if g.depth == t.depth {
+		t.deepen()
+	}
+	halves := g.halves()
+	width := 1 << (t.depth - g.depth)
+	start := int(hash>>(64-t.depth)) &^ (width - 1)
+	for i := range width {
+		t.directory[start+i] = halves[2*i/width]
+	}
+	t.segments[slices.Index(t.segments, g)] = halves[0]
+	t.segments = append(t.segments, halves[1])
+	t.release(g)
+	for _, half := range halves {
+		half.reindex()
+		t.recount(half)
+	}
+	return t.segmentOf(hash)
+}
+
+func (t *table) deepen() {
+	doubled := make([]*segment, 2*len(t.directory))
+	for i := range doubled {
+		doubled[i] = t.directory[i/2]
+	}
+	t.directory = doubled
+	t.depth++
+}
