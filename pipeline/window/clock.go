@@ -23,6 +23,7 @@ const (
 type clock struct {
 	Now     int64 // never, until enough events have come
 	Blocks  uint64
+	Round   int64 // Now, when Blocks was last a multiple of recentBlocks
 	Medians []int64
 
 	Times   []int64 // of the open block

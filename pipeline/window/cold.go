@@ -58,7 +58,7 @@ func (s *Shard) addCold(sr *series, key []byte, e Extent) {
 		*word |= mask
 		f.keys++
 	}
-	f.extent = Extent{max(f.extent.Stamp, e.Stamp), max(f.extent.Newest, e.Newest)}
+	f.extent = f.extent.join(e)
 }
 
 // openFilter starts a new filter when the last is full, or so old that it should get to expire.
@@ -115,65 +115,4 @@ func (s *Shard) shrinkScratch() {
 // appendName appends what a key is called on disk.
 func appendName(dst []byte, series uint64, key []byte) []byte {
 	return append(binary.BigEndian.AppendUint64(dst, series), key...)
-}
-
-type victim struct {
-	series  *series
-	segment *segment
-}
-
-// Evict drops saved, unchanged keys from memory, the longest unused first, until the shard is down to
-// the given size or every segment has been tried.
-func (s *Shard) Evict(bytes int64) {
-	for refilled := false; s.usage.Bytes > bytes; {
-		if len(s.victims) == 0 {
-			if refilled {
-				return
-			}
-			refilled = true
-			for _, sr := range s.series {
-				for _, g := range sr.segments {
-					s.victims = append(s.victims, victim{sr, g})
-				}
-			}
-			continue
-		}
-		v := s.victims[0]
-		s.victims[0] = victim{}
-		s.victims = s.victims[1:]
-		if v.segment.counted.Bytes > 0 { // or it has been split or dropped since
-			s.evictFrom(v.series, v.segment)
-		}
-	}
-}
-
-// evictFrom evicts the older half of the saved keys of a segment.
-func (s *Shard) evictFrom(sr *series, g *segment) {
-	var sum, n float64
-	for r := range g.records() {
-		if s.canEvict(g, r) {
-			sum, n = sum+float64(r.stamp()), n+1
-		}
-	}
-	if n == 0 {
-		return
-	}
-	isLive, mean := s.sweeper(sr, g), uint64(sum/n)
-	sr.compact(g, func(r record) bool {
-		if !isLive(r) {
-			return false
-		}
-		if r.stamp() > mean || !s.canEvict(g, r) {
-			return true
-		}
-		// What has just been sifted out is still on disk, but is not kept there either.
-		runs := g.runs(r, new([1]run))
-		s.addCold(sr, r.key(), Extent{r.stamp(), runs[len(runs)-1].newest()})
-		return false
-	})
-}
-
-// canEvict lets a hot key go only after as many asks as it has entries, which pay for reading it back.
-func (s *Shard) canEvict(g *segment, r record) bool {
-	return r.stamp() <= s.saved && (!r.isHot() || s.tick-r.stamp() >= uint64(g.hotKey(r).bytes/entrySize))
 }

@@ -33,10 +33,9 @@ type retention struct {
 	UnusedAt int64 // stream time when the last rule went
 	Frozen   int64 // the horizon at that moment
 
-	Void        uint64 // keys stamped up to here hold nothing that is kept
-	Floors      []cut  // horizons from which the series stepped back; what lay below them stays gone
-	Ceilings    []cut  // an entry above one is dropped, if it was there already at the one before
-	NextCeiling int64
+	Void     uint64 // keys stamped up to here hold nothing that is kept
+	Floors   []cut  // horizons from which the series stepped back; what lay below them stays gone
+	Ceilings []cut  // an entry above one is dropped, if it was there already at the one before
 
 	Cooldown bool
 	Reach    Extent // of all that was counted
@@ -53,6 +52,10 @@ type cut struct {
 type Extent struct {
 	Stamp  uint64
 	Newest int64
+}
+
+func (e Extent) join(other Extent) Extent {
+	return Extent{max(e.Stamp, other.Stamp), max(e.Newest, other.Newest)}
 }
 
 // limits are the times between which one key's entries are kept. An entry is aged once it has seen a ceiling.
@@ -106,7 +109,7 @@ func (r *retention) use(keep int64, tick uint64, now, first int64) bool {
 		return false
 	}
 	if r.Status == dropped {
-		*r = retention{Status: unused, Frozen: never, Void: tick, NextCeiling: never, Reach: Extent{Newest: never}, Recent: never}
+		*r = retention{Status: unused, Frozen: never, Void: tick, Reach: Extent{Newest: never}, Recent: never}
 	}
 	before := r.horizon(now)
 	if r.Status == unused {
@@ -128,22 +131,21 @@ func (r *retention) retire(now int64) {
 // stepBack follows the stream from one time to an earlier one.
 func (r *retention) stepBack(tick uint64, from, to int64) {
 	r.addFloor(tick, r.horizon(from))
-	r.Since, r.NextCeiling, r.UnusedAt = to, never, min(r.UnusedAt, to)
+	r.Since, r.UnusedAt = to, min(r.UnusedAt, to)
 	r.Frozen = min(r.Frozen, to-r.Keep)
 }
 
-// round does what is due each time the clock has been refilled. By then it has caught up with every
-// honest time that came before the last round, so what is still far ahead of it is wild.
-func (r *retention) round(tick uint64, now int64) {
+// round does what is due each time the clock has been refilled, given the stream time of the last round.
+// The clock has caught up with every honest time that came before that round, so what is still far ahead of it is wild.
+func (r *retention) round(tick uint64, before, now int64) {
 	if r.Rounds = min(r.Rounds+1, 2); r.Rounds == 2 {
 		r.Since = min(r.Since, now)
 	}
 	if r.UnusedAt == never {
 		r.UnusedAt = now
 	}
-	if now >= r.NextCeiling {
+	if period := max(r.Keep, minCeilingPeriod); now/period != before/period {
 		r.Ceilings = append(r.Ceilings, cut{tick, now + r.Keep + day})
-		r.NextCeiling = now + max(r.Keep, minCeilingPeriod)
 	}
 	r.forgetCuts(r.horizon(now))
 	if r.Status == unused && now-r.UnusedAt > day {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"slices"
 )
 
@@ -54,7 +55,7 @@ func (m *Summary) UnmarshalJSON(data []byte) error {
 // Restore makes a shard that has counted nothing go on from a summary. Load then gives it its keys.
 func (s *Shard) Restore(m *Summary) {
 	s.tick, s.copied, s.saved = m.Tick, m.Tick, m.Tick
-	s.batch, s.clock = m.Batch, m.Clock.clone()
+	s.batch, s.clock, s.evictable = m.Batch, m.Clock.clone(), true
 	for id, r := range m.Series {
 		sr := s.open(id)
 		if sr.retention = *r.clone(); sr.Status == inUse && !sr.Cooldown {
@@ -106,7 +107,7 @@ func (s *Shard) Save(put func(name, value []byte)) *Summary {
 }
 
 // Saved tells the shard that the keys of a Save are on disk, so that it may evict them.
-func (s *Shard) Saved(m *Summary) { s.saved = m.Tick }
+func (s *Shard) Saved(m *Summary) { s.saved, s.evictable = m.Tick, true }
 
 // Changed returns about how many bytes of memory have changed since the last Save.
 func (s *Shard) Changed() int64 { return s.changed }
@@ -136,14 +137,17 @@ func (s *Shard) CloseSpan() Span {
 	return span
 }
 
-// Join makes s cover other too.
-func (s Span) Join(other Span) {
+// Join returns a span that covers both.
+func (s Span) Join(other Span) Span {
+	joined := Span{}
+	maps.Copy(joined, s)
 	for id, e := range other {
 		if own, ok := s[id]; ok {
-			e = Extent{max(own.Stamp, e.Stamp), max(own.Newest, e.Newest)}
+			e = e.join(own)
 		}
-		s[id] = e
+		joined[id] = e
 	}
+	return joined
 }
 
 // Outlived reports whether no entry of the span is kept. The time of a shard that gets no asks stands

@@ -73,12 +73,13 @@ func (s *Shard) advance() {
 		return
 	}
 	for _, sr := range s.series {
-		sr.round(s.tick, now)
+		sr.round(s.tick, s.clock.Round, now)
 		if sr.Cooldown && sr.named != s.packs && sr.outlived(sr.Reach, now) {
 			sr.Status = dropped // packs name a cooldown only when it fires, so nothing else retires it
 		}
 		s.sweep(sr)
 	}
+	s.clock.Round = now
 }
 
 // sweepsPerRound bounds the pause when a jump in time has made every segment due.

@@ -43,12 +43,14 @@ type Shard struct {
 	saved   uint64 // keys stamped up to here are on disk
 	ahead   uint64 // the highest stamp that came from disk
 
+	victims   []victim // the segments that this turn of evictions has yet to visit
+	evictable bool     // another turn may find something
+
 	// Buffers that are reused.
 	tally    tally
 	loaded   run
 	name     []byte
 	replayed Asks
-	victims  []victim
 	touched  byte
 }
 
