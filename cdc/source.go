@@ -1,0 +1,180 @@
+// Package cdc turns a MySQL or MariaDB binlog into whole, committed transactions of named rows.
+//
+// A Position always ends a transaction, so resuming from one never splits or repeats any. A row is
+// delivered only if the binlog tells it exactly, under the columns that its table had at the time.
+// Otherwise the table is in doubt, and the receiver reads it again. What the binlog does not show at
+// all (sql_log_bin=0, foreign-key cascades) only a comparison with the table can find.
+package cdc
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	driver "github.com/go-sql-driver/mysql"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	queryTimeout   = 15 * time.Second // of silence, so a long result may take longer
+	idleConns      = 4
+)
+
+// A Source is one server. It is safe for concurrent use, with one Follow at a time.
+type Source struct {
+	config *driver.Config
+	db     *sql.DB
+	claim  claim
+
+	mu     sync.Mutex
+	health Health
+}
+
+// Health is the state of the binlog stream.
+type Health struct {
+	Heard time.Time // when the server last sent an event or a heartbeat; zero if it never has
+	Err   error     // why the stream is down; nil once it flows again
+}
+
+// Open takes a go-sql-driver DSN, and does not connect yet. The DSN says how to reach the server;
+// its parameters that would change results (parseTime, loc, charset, session variables) are ignored.
+func Open(dsn string) (*Source, error) {
+	config, err := driver.ParseDSN(dsn)
+	if err != nil {
+		return nil, fmt.Errorf("%w: write it as user:password@tcp(host:3306)/database", err)
+	}
+	config.ParseTime, config.ColumnsWithAlias, config.RejectReadOnly = false, false, false
+	config.InterpolateParams = true
+	config.ReadTimeout, config.WriteTimeout = queryTimeout, queryTimeout
+	if config.Timeout == 0 {
+		config.Timeout = connectTimeout
+	}
+	config.Logger = slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)
+	config.Params = map[string]string{
+		"autocommit":               "1",
+		"innodb_lock_wait_timeout": "2",
+		"lock_wait_timeout":        "2",
+		"net_write_timeout":        "600",
+		"sql_mode":                 "''",
+		"sql_quote_show_create":    "1",
+		"sql_select_limit":         "18446744073709551615",
+		"time_zone":                "'+00:00'",
+	}
+	if err := config.Apply(driver.Charset("utf8mb4", "utf8mb4_bin")); err != nil {
+		return nil, err
+	}
+	connector, err := driver.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(connector)
+	db.SetMaxIdleConns(idleConns)
+	db.SetConnMaxIdleTime(time.Minute)
+	return &Source{config: config, db: db}, nil
+}
+
+// Close frees the connections and the server-id. Call it after Follow has returned.
+func (s *Source) Close() error {
+	s.claim.release()
+	return s.db.Close()
+}
+
+// Table reads "schema.table", or "table" in the DSN's database. Either part may be in backticks.
+func (s *Source) Table(name string) Table {
+	schema, table, qualified := strings.Cut(name, ".")
+	if !qualified {
+		schema, table = s.config.DBName, name
+	}
+	return Table{strings.Trim(schema, "`"), strings.Trim(table, "`")}
+}
+
+// Health tells how the binlog stream is doing.
+func (s *Source) Health() Health {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.health
+}
+
+func (s *Source) updateHealth(update func(*Health)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	update(&s.health)
+}
+
+// dropIdleConns forgets connections that may be half-open, or lead to the server before a failover.
+func (s *Source) dropIdleConns() {
+	s.db.SetMaxIdleConns(0)
+	s.db.SetMaxIdleConns(idleConns)
+}
+
+// inTransaction runs do in a read-only transaction that sees the tables as of its start.
+func inTransaction(ctx context.Context, conn *sql.Conn, do func() error) (err error) {
+	if _, err := conn.ExecContext(ctx, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"); err != nil {
+		return err
+	}
+	defer func() {
+		if _, ended := conn.ExecContext(context.WithoutCancel(ctx), "ROLLBACK"); err == nil {
+			err = ended
+		}
+	}()
+	if _, err := conn.ExecContext(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"); err != nil {
+		return err
+	}
+	return do()
+}
+
+// queryText returns a small result as text, with "" for NULL.
+func queryText(ctx context.Context, conn *sql.Conn, query string, args ...any) (result [][]string, err error) {
+	err = queryRaw(ctx, conn, query, args, func(values []sql.RawBytes) error {
+		row := make([]string, len(values))
+		for i, value := range values {
+			row[i] = string(value)
+		}
+		result = append(result, row)
+		return nil
+	})
+	return result, err
+}
+
+// queryRaw streams a result. The values, nil for NULL, are valid until visit returns.
+func queryRaw(ctx context.Context, conn *sql.Conn, query string, args []any, visit func([]sql.RawBytes) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	rows, err := conn.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	names, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	values := make([]sql.RawBytes, len(names))
+	targets := make([]any, len(names))
+	for i := range values {
+		targets[i] = &values[i]
+	}
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if err := visit(values); err != nil {
+			cancel() // or Close would read all the rest
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// errorCode is the server's number for a query's error, or 0.
+func errorCode(err error) uint16 {
+	if refusal, ok := errors.AsType[*driver.MySQLError](err); ok {
+		return refusal.Number
+	}
+	return 0
+}
