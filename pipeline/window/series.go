@@ -39,7 +39,7 @@ func (s *Shard) adopt(asks *Asks) (changed bool) {
 			sr.plan = newPlan(named.Measures)
 		}
 		keep := sr.plan.longest() + s.lateness
-		if !current {
+		if !current && sr.Status != dropped {
 			keep = max(keep, sr.Keep)
 		}
 		if sr.Status != inUse && !sr.plan.isCooldown() {
