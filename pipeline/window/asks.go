@@ -4,6 +4,7 @@ import (
 	"crypto/sha512"
 	"hash/maphash"
 	"iter"
+	"math"
 
 	"rulecast/internal/aggregate"
 	"rulecast/internal/event"
@@ -17,6 +18,9 @@ const (
 	never   = -2 * maxTime
 	forever = 2 * maxTime
 )
+
+// NoTime is the first time of a micro-batch that has no events. An empty pack with it changes nothing.
+const NoTime = math.MinInt64
 
 // keySeed differs between processes, so that nobody can choose keys that collide.
 var keySeed = maphash.MakeSeed()

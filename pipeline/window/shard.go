@@ -81,11 +81,14 @@ func (s *Shard) countAll(asks *Asks, answers *Answers) error {
 			return err
 		}
 	}
-	if s.adopt(asks) || asks.Len() > 0 || answers == nil {
-		s.tick++
-	}
 	if answers != nil {
 		answers.Items = answers.Items[:0]
+	}
+	if asks.Len() == 0 && asks.first == clampTime(NoTime) {
+		return nil
+	}
+	if s.adopt(asks) || asks.Len() > 0 || answers == nil {
+		s.tick++
 	}
 	for i := range asks.items {
 		if i%touchAhead == 0 {
