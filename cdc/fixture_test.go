@@ -48,13 +48,13 @@ func (f *fixture) head() cdc.Position {
 	return head
 }
 
-func (f *fixture) snapshot(names ...string) (rows []string, at cdc.Position) {
-	at, err := f.source.Snapshot(f.t.Context(), f.tables(names...), func(_ cdc.Table, row cdc.Row) error {
+func (f *fixture) snapshot(names ...string) (rows []string) {
+	_, err := f.source.Snapshot(f.t.Context(), f.tables(names...), func(_ cdc.Table, row cdc.Row) error {
 		rows = append(rows, string(row.AppendJSON(nil)))
 		return nil
 	})
 	require.NoError(f.t, err)
-	return rows, at
+	return rows
 }
 
 // A tail is a running Follow.

@@ -21,9 +21,8 @@ const threeTables = `
 // Each script runs on one connection, and ends with a plain insert that shows the stream goes on.
 func TestWhatEachChangeTells(t *testing.T) {
 	for name, c := range map[string]struct {
-		script    string
-		want      []string
-		mysqlOnly bool
+		script          string
+		want, onMariaDB []string
 	}{
 		"one transaction": {
 			script: "BEGIN; INSERT INTO a VALUES (1,1), (2,2); INSERT INTO other VALUES (1,1); SAVEPOINT s; INSERT INTO b VALUES (3,3);" +
@@ -45,22 +44,22 @@ func TestWhatEachChangeTells(t *testing.T) {
 		"XA rollback":  {script: "XA START 'r'; INSERT INTO a VALUES (1,1); XA END 'r'; XA PREPARE 'r'; XA ROLLBACK 'r'"},
 		"XA in one phase": {
 			script: "XA START 'o'; INSERT INTO a VALUES (1,1); XA END 'o'; XA COMMIT 'o' ONE PHASE",
-			want:   []string{"?a"}, mysqlOnly: true,
+			want:   []string{"?a"}, onMariaDB: []string{"+a(1,1)"},
 		},
 		"rollback to a savepoint": {
 			script: "BEGIN; INSERT INTO a VALUES (1,1); SAVEPOINT s; INSERT INTO a VALUES (2,2);" +
 				"CREATE TEMPORARY TABLE t (id INT); ROLLBACK TO s; COMMIT",
-			want: []string{"?a"},
+			want: []string{"+a(1,1)"}, onMariaDB: []string{"?a"},
 		},
 		"compressed": {
-			script: "SET binlog_transaction_compression = ON; INSERT INTO a VALUES (1,1); SET binlog_transaction_compression = OFF",
-			want:   []string{"+a(1,1)"}, mysqlOnly: true,
+			script: "SET /*!80020 binlog_transaction_compression = ON, */ @x = 1; INSERT INTO a VALUES (1,1)",
+			want:   []string{"+a(1,1)"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, threeTables)
-			if c.mysqlOnly && f.Server.MariaDB {
-				t.Skip("MariaDB logs this as any other transaction")
+			if c.onMariaDB != nil && f.Server.MariaDB {
+				c.want = c.onMariaDB
 			}
 			tail := f.follow(f.head(), "a", "b", "plain")
 			f.MustExec(c.script + "; INSERT INTO b VALUES (7,7)")
@@ -80,12 +79,18 @@ func TestOldRowsNeverGetNewNames(t *testing.T) {
 	f.MustExec("ALTER TABLE a ADD m INT DEFAULT 5")
 	tail.expect("?a")
 	f.MustExec("INSERT INTO a (id, n) VALUES (3,30)")
-	require.Equal(t, "+a(30,3,5)", summary(tail.next()))
+	tail.expect("+a(30,3,5)")
 
 	f.MustExec("SET sql_log_bin = 0; ALTER TABLE a DROP m; SET sql_log_bin = 1; INSERT INTO a (id, n) VALUES (4,40)")
 	tail.expect("?a")
 	f.MustExec("INSERT INTO a (id, n) VALUES (5,50)")
 	tail.expect("+a(50,5)")
+
+	// Rows still fit after this one, so only a read of the table can reveal it.
+	f.MustExec("SET sql_log_bin = 0; ALTER TABLE a MODIFY id INT FIRST; SET sql_log_bin = 1")
+	f.snapshot("a")
+	f.MustExec("INSERT INTO a (id, n) VALUES (6,60)")
+	tail.expect("?a")
 }
 
 func TestTransactionTellsItsOrigin(t *testing.T) {
@@ -109,7 +114,11 @@ func TestResumeAndIdleProgress(t *testing.T) {
 	for name, gtid := range map[string]bool{"by offset": false, "by GTID": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			db := servertest.NewDatabaseOn(t, servertest.MySQL(t, servers.MySQLOptions{GTID: gtid}))
+			options := servers.MySQLOptions{GTID: gtid}
+			if !gtid {
+				options.Flags = []string{"--loose-gtid-mode=OFF"}
+			}
+			db := servertest.NewDatabaseOn(t, servertest.MySQL(t, options))
 			db.MustExec(threeTables)
 			f := open(t, db, db.DSN)
 			tail := f.follow(f.head(), "a")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
@@ -18,6 +19,7 @@ var ErrNoTable = errors.New("cannot read table")
 type layout struct {
 	names   []string
 	columns []column
+	digest  uint64
 }
 
 // A column is what it takes to bring values into the normal form. The binlog tells none of it by default.
@@ -98,7 +100,15 @@ func (s *server) layout(ctx context.Context, table Table) (l layout, err error) 
 		}
 		l.names, l.columns = append(l.names, row[0]), append(l.columns, c)
 	}
+	l.digest = xxhash.Sum64String(fmt.Sprint(l.names, l.columns))
+	s.layouts.Store(table, l.digest)
 	return l, nil
+}
+
+// outdated reports whether the table has had another layout when it was last read.
+func (s *server) outdated(table Table, l *layout) bool {
+	latest, _ := s.layouts.Load(table)
+	return latest != l.digest
 }
 
 func (s *server) explainTableError(ctx context.Context, table Table, err error) error {

@@ -28,11 +28,12 @@ func (c *column) appendNormal(dst, text []byte) ([]byte, error) {
 	case kindFloat, kindDouble:
 		var number float64
 		number, err = strconv.ParseFloat(string(text), 64)
-		if number == 0 {
+		switch {
+		case number == 0:
 			w.Int(0) // SELECT and the binlog disagree on the sign of zero
-		} else if c.kind == kindFloat {
+		case c.kind == kindFloat:
 			w.Float32(float32(number))
-		} else {
+		default:
 			w.Float64(number)
 		}
 	case kindTimestamp:

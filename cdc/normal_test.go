@@ -25,7 +25,7 @@ func bothWays(t *testing.T, db *servertest.Database, columns, values []string) [
 	db.MustExec("SET sql_mode = '', time_zone = '+08:00'; INSERT INTO t VALUES (" + strings.Join(values, ", ") + ")")
 	tx := tail.next()
 	require.Empty(t, tx.Reason)
-	rows, _ := f.snapshot("t")
+	rows := f.snapshot("t")
 	var normal []string
 	for change := range tx.Changes() {
 		require.Equal(t, rows, []string{string(change.After.AppendJSON(nil))})
@@ -127,7 +127,7 @@ func TestEveryCharacterSetReadsAlike(t *testing.T) {
 }
 
 func TestValuesThatTheBinlogBlursAreDoubt(t *testing.T) {
-	f := newFixture(t, "CREATE TABLE t (mood ENUM('😀', '😢'), doc JSON) CHARACTER SET utf8mb4")
+	f := newFixture(t, "CREATE TABLE t (mood ENUM('fine', '😢'), doc JSON) CHARACTER SET utf8mb4")
 	tail := f.follow(f.head(), "t")
 	f.MustExec("INSERT INTO t (mood) VALUES ('😢')")
 	tail.expect("?t")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -16,6 +17,7 @@ import (
 type server struct {
 	conn     *sql.Conn
 	settings map[string]string
+	layouts  *sync.Map // the Source's
 }
 
 func (s *Source) connect(ctx context.Context) (*server, error) {
@@ -29,7 +31,7 @@ func (s *Source) connect(ctx context.Context) (*server, error) {
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return &server{conn, settings}, nil
+	return &server{conn, settings, &s.layouts}, nil
 }
 
 // withServer runs do on one connection, so that all it learns is about one server.

@@ -31,6 +31,10 @@ type Source struct {
 	db     *sql.DB
 	claim  claim
 
+	// layouts holds the digest of each Table's layout as last read. Through it, a read of the table
+	// tells the stream of DDL that was not logged.
+	layouts sync.Map
+
 	mu     sync.Mutex
 	health Health
 }

@@ -29,6 +29,8 @@ func (s *stream) addRows(t *followed, e *canal.RowsEvent) (doubt string, err err
 	switch {
 	case t.layout == nil:
 		return "the table's columns could not be read", t.refresh(s.ctx, s.server)
+	case s.server.outdated(t.table, t.layout):
+		return "the table's columns have changed", t.refresh(s.ctx, s.server)
 	case s.at(e.Header.LogPos).Compare(t.since) <= 0:
 		return "the table was altered after this transaction", nil
 	case slices.ContainsFunc(e.SkippedColumns, func(columns []int) bool { return len(columns) > 0 }):
