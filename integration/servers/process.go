@@ -38,6 +38,12 @@ func (p *Process) Wait() error {
 	return p.err
 }
 
+// CPU is, once the process has ended, the processor time that it used.
+func (p *Process) CPU() time.Duration {
+	<-p.done
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+}
+
 // Signal does nothing if the process has ended.
 func (p *Process) Signal(sig syscall.Signal) { _ = p.cmd.Process.Signal(sig) }
 

@@ -37,8 +37,11 @@ type Workspace struct {
 }
 
 // NewWorkspace makes an empty workspace under the system's temporary directory.
-func NewWorkspace(name string) (*Workspace, error) {
-	dir, err := os.MkdirTemp("", "rulecast-"+name+"-")
+func NewWorkspace(name string) (*Workspace, error) { return NewWorkspaceIn(os.TempDir(), name) }
+
+// NewWorkspaceIn makes an empty workspace under parent.
+func NewWorkspaceIn(parent, name string) (*Workspace, error) {
+	dir, err := os.MkdirTemp(parent, "rulecast-"+name+"-")
 	if err != nil {
 		return nil, err
 	}
