@@ -59,6 +59,12 @@ func (v Value) Sign() int {
 	return v.compact().Sign()
 }
 
+// Places returns the number of digits that a number has after its point.
+func (v Value) Places() int {
+	_, places, _ := strings.Cut(v.text, ".")
+	return len(places) + int(v.scale)
+}
+
 func (v Value) isCompact() bool { return v.kind == Number && v.text == "" }
 
 func (v Value) compact() decimal.Decimal {

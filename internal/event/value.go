@@ -54,6 +54,9 @@ func (v Value) Kind() Kind { return v.kind }
 // IsNull reports whether v is NULL.
 func (v Value) IsNull() bool { return v.kind == Null }
 
+// Size returns the number of bytes that v refers to besides its own.
+func (v Value) Size() int { return len(v.text) }
+
 // Clone returns v with text of its own.
 func (v Value) Clone() Value {
 	v.text = strings.Clone(v.text)
@@ -86,6 +89,15 @@ func (v Value) Key() string {
 		return v.text
 	}
 	return string(v.AppendKey(nil))
+}
+
+// KeyIn is Key without allocation. The result is valid until buf is used again.
+func (v Value) KeyIn(buf *[]byte) string {
+	if v.kind == Text {
+		return v.text
+	}
+	*buf = v.AppendKey((*buf)[:0])
+	return alias(*buf)
 }
 
 // AppendKey appends Key to dst.
