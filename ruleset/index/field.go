@@ -1,0 +1,100 @@
+package index
+
+import (
+	"cmp"
+
+	"rulecast/internal/event"
+)
+
+// A field holds the rules that are found through one slot.
+type field struct {
+	slot     int
+	texts    matcher[string]  // the quoted and words classes, for text
+	numeric  matcher[float64] // for numbers and for text
+	quoted   matcher[float64] // for numbers
+	prefixes spanTree[string]
+	byClass  [prefixes + 1][]posting // for values that are an error to a whole class
+}
+
+type matcher[K cmp.Ordered] struct {
+	keys  map[string][]posting
+	spans spanTree[K]
+}
+
+func (m *matcher[K]) add(keys []string, spans []span[K], p posting) {
+	if m.keys == nil && len(keys) > 0 {
+		m.keys = map[string][]posting{}
+	}
+	for _, key := range keys {
+		m.keys[key] = append(m.keys[key], p)
+	}
+	m.spans.add(spans, p)
+}
+
+func (f *field) add(t *test, p posting) {
+	f.byClass[t.class] = append(f.byClass[t.class], p)
+	switch t.class {
+	case numeric:
+		f.numeric.add(t.numberKeys, t.numberSpan, p)
+	case quoted:
+		f.quoted.add(t.numberKeys, t.numberSpan, p)
+		f.texts.add(t.textKeys, t.textSpans, p)
+	case words:
+		f.texts.add(t.textKeys, t.textSpans, p)
+	case prefixes:
+		f.prefixes.add(t.textSpans, p)
+	}
+}
+
+func (f *field) seal() {
+	f.texts.spans.seal()
+	f.numeric.spans.seal()
+	f.quoted.spans.seal()
+	f.prefixes.seal()
+}
+
+func (f *field) search(s *search) {
+	v := s.row[f.slot]
+	switch v.Kind() {
+	case event.Null:
+		return
+	case event.Number:
+		searchNumber(&f.numeric, s, v)
+		if len(f.byClass[quoted]) > 0 {
+			searchNumber(&f.quoted, s, v)
+		}
+		s.take(f.byClass[words])
+	default: // An object or an array compares as its text.
+		f.searchText(s, v)
+	}
+	if len(f.prefixes) > 0 {
+		f.prefixes.search(s, v.String())
+	}
+}
+
+func (f *field) searchText(s *search, v event.Value) {
+	if f.texts.keys != nil {
+		s.take(f.texts.keys[v.String()])
+	}
+	if len(f.texts.spans) > 0 {
+		f.texts.spans.search(s, v.String())
+	}
+	if len(f.byClass[numeric]) == 0 {
+		return
+	}
+	number, err := v.Number()
+	if err != nil {
+		s.take(f.byClass[numeric])
+		return
+	}
+	searchNumber(&f.numeric, s, number)
+}
+
+func searchNumber(m *matcher[float64], s *search, number event.Value) {
+	if m.keys != nil {
+		s.take(m.keys[string(number.AppendKey(make([]byte, 0, 32)))])
+	}
+	if len(m.spans) > 0 {
+		m.spans.search(s, approximate(number))
+	}
+}

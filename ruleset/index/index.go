@@ -1,0 +1,143 @@
+// Package index finds the few rules, among very many, that an event has to meet.
+//
+// It leaves out a rule only if the event has another type, or if one of the rule's guards is certain
+// to miss without an error. Evaluating the rest so gives the hits and the errors of evaluating all.
+package index
+
+import (
+	"slices"
+
+	"rulecast/internal/event"
+	"rulecast/ruleset/condition"
+)
+
+// A segment is rebuilt with the newer ones unless it is both this many times their weight and worth
+// keeping apart. So an edit rebuilds a few hundred rules, and 50,000 have three or four segments.
+const (
+	segmentRatio    = 16
+	lightestSegment = 512
+)
+
+// An Entry is an item and what an event needs for it to hit.
+type Entry[T comparable] struct {
+	Item   T
+	Type   *string // nil: any
+	Guards []condition.Guard
+}
+
+// An Index is immutable. The zero Index is empty.
+type Index[T comparable] struct {
+	segments []segment[T] // oldest first
+}
+
+// Candidates appends, once each, the items that may hit or err on the row of an event of the given type.
+func (x Index[T]) Candidates(eventType event.Value, row []event.Value, dst []T) []T {
+	var current *segment[T]
+	s := search{row: row, screened: noScreen, found: func(n int32) {
+		if !current.isRemoved(n) {
+			dst = append(dst, current.items[n])
+		}
+	}}
+	for i := range x.segments {
+		current = &x.segments[i]
+		current.groups.search(&s, eventType)
+	}
+	return dst
+}
+
+// With returns an Index that also has the entries, whose items must be new.
+func (x Index[T]) With(entries []Entry[T]) Index[T] {
+	if len(entries) == 0 {
+		return x
+	}
+	kept, weight := len(x.segments), weigh(entries)
+	for kept > 0 && x.segments[kept-1].weight < max(weight*segmentRatio, lightestSegment) {
+		kept--
+		weight += x.segments[kept].weight
+	}
+	var merged []Entry[T]
+	for _, s := range x.segments[kept:] {
+		merged = s.appendRemaining(merged)
+	}
+	return Index[T]{append(x.segments[:kept:kept], newSegment(append(merged, entries...)))}
+}
+
+// Without returns an Index that lacks the items.
+func (x Index[T]) Without(items []T) Index[T] {
+	if len(items) == 0 {
+		return x
+	}
+	var segments []segment[T]
+	for _, s := range x.segments {
+		if s = s.without(items); len(s.items) > 0 {
+			segments = append(segments, s)
+		}
+	}
+	return Index[T]{segments}
+}
+
+// weigh estimates the cost of indexing the entries.
+func weigh[T comparable](entries []Entry[T]) int {
+	weight := len(entries)
+	for _, entry := range entries {
+		for _, guard := range entry.Guards {
+			weight += len(guard.Equals) + len(guard.Prefixes)
+		}
+	}
+	return weight
+}
+
+// A segment indexes a fixed list of entries, which are known by their number in it.
+type segment[T comparable] struct {
+	groups       groups
+	items        []T
+	removed      []uint64 // a bit for each number; the only part that later versions do not share
+	removedCount int
+	entries      []Entry[T]
+	numbers      map[T]int32
+	weight       int
+}
+
+func newSegment[T comparable](entries []Entry[T]) segment[T] {
+	s := segment[T]{
+		items:   make([]T, len(entries)),
+		removed: make([]uint64, (len(entries)+63)/64),
+		entries: entries,
+		numbers: make(map[T]int32, len(entries)),
+		weight:  weigh(entries),
+	}
+	members := make([]member, len(entries))
+	for n, entry := range entries {
+		s.items[n], s.numbers[entry.Item] = entry.Item, int32(n)
+		members[n] = member{number: int32(n), eventType: entry.Type, tests: testsOf(entry.Guards)}
+	}
+	s.groups = newGroups(members)
+	return s
+}
+
+func (s *segment[T]) isRemoved(n int32) bool { return s.removed[n>>6]&(1<<(n&63)) != 0 }
+
+func (s *segment[T]) appendRemaining(dst []Entry[T]) []Entry[T] {
+	for n, entry := range s.entries {
+		if !s.isRemoved(int32(n)) {
+			dst = append(dst, entry)
+		}
+	}
+	return dst
+}
+
+// without marks the items, and rebuilds the segment once half of it is marked.
+func (s *segment[T]) without(items []T) segment[T] {
+	next := *s
+	next.removed = slices.Clone(s.removed)
+	for _, item := range items {
+		if n, ok := s.numbers[item]; ok && !next.isRemoved(n) {
+			next.removed[n>>6] |= 1 << (n & 63)
+			next.removedCount++
+		}
+	}
+	if 2*next.removedCount >= len(next.items) {
+		return newSegment(next.appendRemaining(nil))
+	}
+	return next
+}
