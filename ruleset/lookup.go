@@ -57,7 +57,7 @@ func (s *Set) CompileLookup(row LookupRow) (*Lookup, error) {
 func (l *Lookup) Join(env *condition.Env, scratch *event.Scratch) ([]byte, error) {
 	object := l.Defaults
 	if key := l.Key.Eval(env); !key.IsNull() {
-		if row, ok := l.Rows.Get(key.Key()); ok {
+		if row, ok := l.Rows.Get(env.Key(key)); ok {
 			object = row
 		}
 	}

@@ -106,7 +106,7 @@ func (v Value) AppendKey(dst []byte) []byte {
 	case Number:
 		return v.trimmed().appendNumber(dst)
 	case JSON:
-		return appendNormal(dst, v.text)
+		return append(dst, appendNormal(nil, v.text)...) // the detour lets dst be on the caller's stack
 	default:
 		return append(dst, v.text...)
 	}

@@ -39,6 +39,9 @@ var (
 	errTooLarge = errors.New("a function's result is over the size limit of 16 MiB")
 )
 
+// Key is v.Key without allocation. The result is valid until e is used again.
+func (e *Env) Key(v event.Value) string { return v.KeyIn(&e.key) }
+
 // fail notes an error, and returns the NULL that stands in for the part that had it.
 func (e *Env) fail(err error) event.Value {
 	if e.Err == nil {

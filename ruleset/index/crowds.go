@@ -16,7 +16,7 @@ type crowd struct {
 	numbers overlaps[float64]
 }
 
-func countCrowds(members []*member) crowds {
+func countCrowds[T comparable](members []*member[T]) crowds {
 	all := crowds{}
 	for _, m := range members {
 		for i := range m.tests {

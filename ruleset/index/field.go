@@ -7,23 +7,23 @@ import (
 )
 
 // A field holds the rules that are found through one slot.
-type field struct {
+type field[T comparable] struct {
 	slot     int
-	texts    matcher[string]  // the quoted and words classes, for text
-	numeric  matcher[float64] // for numbers and for text
-	quoted   matcher[float64] // for numbers
-	prefixes spanTree[string]
-	byClass  [prefixes + 1][]posting // for values that are an error to a whole class
+	texts    matcher[string, T]  // the quoted and words classes, for text
+	numeric  matcher[float64, T] // for numbers and for text
+	quoted   matcher[float64, T] // for numbers
+	prefixes spanTree[string, T]
+	byClass  [prefixes + 1][]posting[T] // for values that are an error to a whole class
 }
 
-type matcher[K cmp.Ordered] struct {
-	keys  map[string][]posting
-	spans spanTree[K]
+type matcher[K cmp.Ordered, T comparable] struct {
+	keys  map[string][]posting[T]
+	spans spanTree[K, T]
 }
 
-func (m *matcher[K]) add(keys []string, spans []span[K], p posting) {
+func (m *matcher[K, T]) add(keys []string, spans []span[K], p posting[T]) {
 	if m.keys == nil && len(keys) > 0 {
-		m.keys = map[string][]posting{}
+		m.keys = map[string][]posting[T]{}
 	}
 	for _, key := range keys {
 		m.keys[key] = append(m.keys[key], p)
@@ -31,7 +31,7 @@ func (m *matcher[K]) add(keys []string, spans []span[K], p posting) {
 	m.spans.add(spans, p)
 }
 
-func (f *field) add(t *test, p posting) {
+func (f *field[T]) add(t *test, p posting[T]) {
 	f.byClass[t.class] = append(f.byClass[t.class], p)
 	switch t.class {
 	case numeric:
@@ -46,14 +46,14 @@ func (f *field) add(t *test, p posting) {
 	}
 }
 
-func (f *field) seal() {
+func (f *field[T]) seal() {
 	f.texts.spans.seal()
 	f.numeric.spans.seal()
 	f.quoted.spans.seal()
 	f.prefixes.seal()
 }
 
-func (f *field) search(s *search) {
+func (f *field[T]) search(s *search[T]) {
 	v := s.row[f.slot]
 	switch v.Kind() {
 	case event.Null:
@@ -72,7 +72,7 @@ func (f *field) search(s *search) {
 	}
 }
 
-func (f *field) searchText(s *search, v event.Value) {
+func (f *field[T]) searchText(s *search[T], v event.Value) {
 	if f.texts.keys != nil {
 		s.take(f.texts.keys[v.String()])
 	}
@@ -90,7 +90,7 @@ func (f *field) searchText(s *search, v event.Value) {
 	searchNumber(&f.numeric, s, number)
 }
 
-func searchNumber(m *matcher[float64], s *search, number event.Value) {
+func searchNumber[T comparable](m *matcher[float64, T], s *search[T], number event.Value) {
 	if m.keys != nil {
 		s.take(m.keys[string(number.AppendKey(make([]byte, 0, 32)))])
 	}

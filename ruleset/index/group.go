@@ -3,21 +3,22 @@ package index
 import "rulecast/internal/event"
 
 // A member is an entry on its way into a segment.
-type member struct {
+type member[T comparable] struct {
+	item      T
 	number    int32
 	eventType *string
 	tests     []test
 }
 
 // groups divide a segment's rules by event type.
-type groups struct {
-	anyType group
-	byType  map[string]*group
+type groups[T comparable] struct {
+	anyType group[T]
+	byType  map[string]*group[T]
 }
 
-func newGroups(members []member) groups {
-	var anyType []*member
-	byType := map[string][]*member{}
+func newGroups[T comparable](members []member[T]) groups[T] {
+	var anyType []*member[T]
+	byType := map[string][]*member[T]{}
 	for i := range members {
 		if m := &members[i]; m.eventType == nil {
 			anyType = append(anyType, m)
@@ -25,16 +26,16 @@ func newGroups(members []member) groups {
 			byType[*m.eventType] = append(byType[*m.eventType], m)
 		}
 	}
-	gs := groups{anyType: *newGroup(anyType), byType: make(map[string]*group, len(byType))}
+	gs := groups[T]{anyType: *newGroup(anyType), byType: make(map[string]*group[T], len(byType))}
 	for eventType, members := range byType {
 		gs.byType[eventType] = newGroup(members)
 	}
 	return gs
 }
 
-func (gs *groups) search(s *search, eventType event.Value) {
+func (gs *groups[T]) search(s *search[T], eventType event.Value) {
 	gs.anyType.search(s)
-	var g *group
+	var g *group[T]
 	if eventType.Kind() == event.Text {
 		g = gs.byType[eventType.String()]
 	} else if !eventType.IsNull() {
@@ -46,24 +47,24 @@ func (gs *groups) search(s *search, eventType event.Value) {
 }
 
 // A group holds each of its rules once: under the field of its most selective test, if it has any.
-type group struct {
-	unguarded []posting
-	fields    []*field
+type group[T comparable] struct {
+	unguarded []posting[T]
+	fields    []*field[T]
 }
 
-func newGroup(members []*member) *group {
-	g, fields, crowds := &group{}, map[int]*field{}, countCrowds(members)
+func newGroup[T comparable](members []*member[T]) *group[T] {
+	g, fields, crowds := &group[T]{}, map[int]*field[T]{}, countCrowds(members)
 	for _, m := range members {
 		if len(m.tests) == 0 {
-			g.unguarded = append(g.unguarded, posting{noScreen, m.number})
+			g.unguarded = append(g.unguarded, posting[T]{noScreen, m.item, m.number})
 			continue
 		}
 		first, second := crowds.choose(m.tests)
 		if fields[first.slot] == nil {
-			fields[first.slot] = &field{slot: first.slot}
+			fields[first.slot] = &field[T]{slot: first.slot}
 			g.fields = append(g.fields, fields[first.slot])
 		}
-		fields[first.slot].add(first, posting{screen: second, number: m.number})
+		fields[first.slot].add(first, posting[T]{second, m.item, m.number})
 	}
 	for _, f := range g.fields {
 		f.seal()
@@ -71,7 +72,7 @@ func newGroup(members []*member) *group {
 	return g
 }
 
-func (g *group) search(s *search) {
+func (g *group[T]) search(s *search[T]) {
 	s.take(g.unguarded)
 	for _, f := range g.fields {
 		f.search(s)

@@ -32,17 +32,12 @@ type Index[T comparable] struct {
 
 // Candidates appends, once each, the items that may hit or err on the row of an event of the given type.
 func (x Index[T]) Candidates(eventType event.Value, row []event.Value, dst []T) []T {
-	var current *segment[T]
-	s := search{row: row, screened: noScreen, found: func(n int32) {
-		if !current.isRemoved(n) {
-			dst = append(dst, current.items[n])
-		}
-	}}
+	s := search[T]{row: row, found: dst, screened: noScreen}
 	for i := range x.segments {
-		current = &x.segments[i]
-		current.groups.search(&s, eventType)
+		s.removed = x.segments[i].removed
+		x.segments[i].groups.search(&s, eventType)
 	}
-	return dst
+	return s.found
 }
 
 // With returns an Index that also has the entries, whose items must be new.
@@ -69,7 +64,7 @@ func (x Index[T]) Without(items []T) Index[T] {
 	}
 	var segments []segment[T]
 	for _, s := range x.segments {
-		if s = s.without(items); len(s.items) > 0 {
+		if s = s.without(items); len(s.entries) > 0 {
 			segments = append(segments, s)
 		}
 	}
@@ -89,9 +84,8 @@ func weigh[T comparable](entries []Entry[T]) int {
 
 // A segment indexes a fixed list of entries, which are known by their number in it.
 type segment[T comparable] struct {
-	groups       groups
-	items        []T
-	removed      []uint64 // a bit for each number; the only part that later versions do not share
+	groups       groups[T]
+	removed      bitset // by number; the only part that later versions do not share
 	removedCount int
 	entries      []Entry[T]
 	numbers      map[T]int32
@@ -100,26 +94,23 @@ type segment[T comparable] struct {
 
 func newSegment[T comparable](entries []Entry[T]) segment[T] {
 	s := segment[T]{
-		items:   make([]T, len(entries)),
-		removed: make([]uint64, (len(entries)+63)/64),
+		removed: make(bitset, (len(entries)+63)/64),
 		entries: entries,
 		numbers: make(map[T]int32, len(entries)),
 		weight:  weigh(entries),
 	}
-	members := make([]member, len(entries))
+	members := make([]member[T], len(entries))
 	for n, entry := range entries {
-		s.items[n], s.numbers[entry.Item] = entry.Item, int32(n)
-		members[n] = member{number: int32(n), eventType: entry.Type, tests: testsOf(entry.Guards)}
+		s.numbers[entry.Item] = int32(n)
+		members[n] = member[T]{item: entry.Item, number: int32(n), eventType: entry.Type, tests: testsOf(entry.Guards)}
 	}
 	s.groups = newGroups(members)
 	return s
 }
 
-func (s *segment[T]) isRemoved(n int32) bool { return s.removed[n>>6]&(1<<(n&63)) != 0 }
-
 func (s *segment[T]) appendRemaining(dst []Entry[T]) []Entry[T] {
 	for n, entry := range s.entries {
-		if !s.isRemoved(int32(n)) {
+		if !s.removed.has(int32(n)) {
 			dst = append(dst, entry)
 		}
 	}
@@ -131,13 +122,18 @@ func (s *segment[T]) without(items []T) segment[T] {
 	next := *s
 	next.removed = slices.Clone(s.removed)
 	for _, item := range items {
-		if n, ok := s.numbers[item]; ok && !next.isRemoved(n) {
-			next.removed[n>>6] |= 1 << (n & 63)
+		if n, ok := s.numbers[item]; ok && !next.removed.has(n) {
+			next.removed.add(n)
 			next.removedCount++
 		}
 	}
-	if 2*next.removedCount >= len(next.items) {
+	if 2*next.removedCount >= len(next.entries) {
 		return newSegment(next.appendRemaining(nil))
 	}
 	return next
 }
+
+type bitset []uint64
+
+func (b bitset) has(n int32) bool { return b[n>>6]&(1<<(n&63)) != 0 }
+func (b bitset) add(n int32)      { b[n>>6] |= 1 << (n & 63) }

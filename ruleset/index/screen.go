@@ -35,15 +35,17 @@ func (s *screen) point(v event.Value) (float64, bool) {
 }
 
 // A posting is a rule as the index stores it.
-type posting struct {
+type posting[T comparable] struct {
 	screen
+	item   T
 	number int32
 }
 
 // A search is one event's way through the index.
-type search struct {
-	row   []event.Value
-	found func(number int32)
+type search[T comparable] struct {
+	row     []event.Value
+	found   []T
+	removed bitset // of the segment being searched
 
 	// Neighbouring postings mostly screen the same field, so its last reading is kept.
 	screened screen
@@ -51,16 +53,16 @@ type search struct {
 	judged   bool
 }
 
-// take reports the postings that pass their screens.
-func (s *search) take(postings []posting) {
+// take collects the postings that pass their screens.
+func (s *search[T]) take(postings []posting[T]) {
 	for i := range postings {
-		if p := &postings[i]; p.slot < 0 || s.passes(&p.screen) {
-			s.found(p.number)
+		if p := &postings[i]; (p.slot < 0 || s.passes(&p.screen)) && !s.removed.has(p.number) {
+			s.found = append(s.found, p.item)
 		}
 	}
 }
 
-func (s *search) passes(screen *screen) bool {
+func (s *search[T]) passes(screen *screen) bool {
 	v := &s.row[screen.slot]
 	if v.IsNull() {
 		return false

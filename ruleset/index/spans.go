@@ -32,33 +32,33 @@ const leafSpans = 8
 
 // A spanTree finds the spans around a point in logarithmic time for each.
 // It is sorted by min, and the middle of any part is the root of that part.
-type spanTree[K cmp.Ordered] []spanNode[K]
+type spanTree[K cmp.Ordered, T comparable] []spanNode[K, T]
 
-type spanNode[K cmp.Ordered] struct {
+type spanNode[K cmp.Ordered, T comparable] struct {
 	span[K]
 	reach   K // the greatest max in the part of which this is the root
-	posting [1]posting
+	posting [1]posting[T]
 }
 
-func (t *spanTree[K]) add(spans []span[K], p posting) {
+func (t *spanTree[K, T]) add(spans []span[K], p posting[T]) {
 	for _, s := range spans {
-		*t = append(*t, spanNode[K]{span: s, posting: [1]posting{p}})
+		*t = append(*t, spanNode[K, T]{span: s, posting: [1]posting[T]{p}})
 	}
 }
 
 // seal must follow the last add.
-func (t spanTree[K]) seal() {
+func (t spanTree[K, T]) seal() {
 	if len(t) > 0 {
-		slices.SortFunc(t, func(a, b spanNode[K]) int { return cmp.Compare(a.min, b.min) })
+		slices.SortFunc(t, func(a, b spanNode[K, T]) int { return cmp.Compare(a.min, b.min) })
 		t.measure()
 	}
 }
 
-func (t spanTree[K]) measure() K {
+func (t spanTree[K, T]) measure() K {
 	middle := len(t) / 2
 	root := &t[middle]
 	root.reach = root.max
-	for _, side := range [...]spanTree[K]{t[:middle], t[middle+1:]} {
+	for _, side := range [...]spanTree[K, T]{t[:middle], t[middle+1:]} {
 		if len(side) > 0 {
 			root.reach = max(root.reach, side.measure())
 		}
@@ -66,7 +66,7 @@ func (t spanTree[K]) measure() K {
 	return root.reach
 }
 
-func (t spanTree[K]) search(s *search, point K) {
+func (t spanTree[K, T]) search(s *search[T], point K) {
 	for len(t) > leafSpans {
 		middle := len(t) / 2
 		root := &t[middle]

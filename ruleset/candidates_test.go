@@ -1,0 +1,208 @@
+package ruleset_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"rulecast/ruleset"
+	"rulecast/ruleset/condition"
+)
+
+// A generator draws rules and events from few, awkward values, so that they often meet.
+type generator struct{ *rand.Rand }
+
+var (
+	numbers = []string{"0", "5", "7", "7.0", "7.5", "10", "-3", "501", "0.1", "0.10000000000000000001",
+		"9007199254740992", "9007199254740993", "18446744073709551615"}
+	texts = append([]string{"", " 7", "00501", "1e1", "7a", "a", "ab", "abc", "b", "é", "[1]"}, numbers...)
+)
+
+func (g generator) oneOf(choices ...string) string { return choices[g.IntN(len(choices))] }
+
+func (g generator) comparison(field string) string {
+	quoting := g.IntN(3) // never, always, at random
+	constant := func() string {
+		if quoting == 1 || quoting == 2 && g.IntN(2) == 0 {
+			return "'" + g.oneOf(texts...) + "'"
+		}
+		return g.oneOf(numbers...)
+	}
+	operator := g.oneOf("=", "=", "<", "<=", ">", ">=", "<>", "<=>")
+	return g.oneOf(
+		field+" "+operator+" "+constant(),
+		constant()+" "+operator+" "+field,
+		fmt.Sprintf("%s %s (%s, %s, %s)", field, g.oneOf("IN", "IN", "NOT IN"), constant(), constant(), g.oneOf(constant(), constant(), "NULL")),
+		fmt.Sprintf("%s BETWEEN %s AND %s", field, constant(), constant()),
+		fmt.Sprintf("%s LIKE '%s%s'", field, g.oneOf(texts...), g.oneOf("%", "%", "_", "", "%c")),
+		fmt.Sprintf("%s REGEXP '%s'", field, g.oneOf("^7", "^ab?", "^a|b", "^50[0-9]", "^(a|7)", "(?i)^A", "^7$")),
+		field+g.oneOf(" + 1 > 6", " IS NULL"),
+	)
+}
+
+func (g generator) rule(id string) ruleset.RuleRow {
+	conjuncts := make([]string, 1+g.IntN(3))
+	for i := range conjuncts {
+		field := g.oneOf("a", "b", "c")
+		conjuncts[i] = g.comparison(field)
+		if g.IntN(4) == 0 {
+			conjuncts[i] = "(" + conjuncts[i] + " OR " + g.comparison(g.oneOf(field, field, "a")) + ")"
+		}
+	}
+	row := rule(id, strings.Join(conjuncts, " AND "))
+	row.Mode = ruleset.Mode(g.oneOf("live", "live", "live", "shadow", "off"))
+	if g.IntN(3) == 0 {
+		row.EventType = new(g.oneOf("order", "7", ""))
+	}
+	return row
+}
+
+func (g generator) event() string {
+	value := func() string {
+		return g.oneOf(g.oneOf(numbers...), `"`+g.oneOf(texts...)+`"`, g.oneOf("null", "true", "[1]", `{"x":1}`, "1e99", "7.00", "6", `"aa"`))
+	}
+	return fmt.Sprintf(`{"type":%s,"a":%s,"b":%s,"c":%s}`, g.oneOf(`"order"`, `"7"`, "7.0", `""`, "null"), value(), value(), value())
+}
+
+// outcomes lists the rules that hit or err.
+func outcomes(rules []*ruleset.Rule, env *condition.Env) (found []string) {
+	slices.SortFunc(rules, ruleset.Order)
+	for _, r := range rules {
+		env.Err = nil
+		if hit := r.Condition.Holds(env); hit || env.Err != nil {
+			found = append(found, fmt.Sprintf("%s: %s: hit %t, error %t", r.ID, r.Expr, hit, env.Err != nil))
+		}
+	}
+	return found
+}
+
+func TestCandidatesGiveTheHitsAndErrorsOfAPlainScan(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(3, 4))}
+	set, met, skipped := empty(), 0, 0
+	for step := range 150 {
+		rows := make([]ruleset.RuleRow, 1+g.IntN(8))
+		if step%50 == 10 {
+			rows = make([]ruleset.RuleRow, 1500)
+		}
+		for i := range rows {
+			rows[i] = g.rule(fmt.Sprint(g.IntN(2000)))
+		}
+		set = withoutRule(t, withRules(t, set, rows...), fmt.Sprint(g.IntN(2000)))
+
+		for range 8 {
+			data := g.event()
+			env := read(t, set, data)
+			eventType := env.Row[set.TypeSlot]
+			all := slices.DeleteFunc(slices.Collect(set.Rules()), func(r *ruleset.Rule) bool {
+				return r.Mode == ruleset.Off || r.EventType != nil && (eventType.IsNull() || eventType.Key() != *r.EventType)
+			})
+			candidates := set.Candidates(env.Row, nil)
+			require.Equal(t, outcomes(all, env), outcomes(candidates, env), data)
+			met, skipped = met+len(candidates), skipped+len(all)-len(candidates)
+		}
+	}
+	require.Greater(t, skipped, met/2, "the index left out too little for this test to mean much")
+}
+
+// A shape is a family of rules, of which event i hits only rule i.
+type shape struct {
+	name        string
+	expr, event func(i int) string
+}
+
+func format(layout string) func(int) string {
+	return func(i int) string {
+		return strings.NewReplacer("#", fmt.Sprint(i), "@", fmt.Sprint(1<<62+i)).Replace(layout)
+	}
+}
+
+var shapes = []shape{
+	{"equal", format("currency = 'USD' AND merchant = 'm#' AND amount > 5"), format(`{"currency":"USD","merchant":"m#","amount":9}`)},
+	{"in", format("merchant IN ('m#', 'n#')"), format(`{"merchant":"n#"}`)},
+	{"or", format("merchant = 'm#' OR merchant = 'n#'"), format(`{"merchant":"n#"}`)},
+	{"quoted-rule", format("merchant = '@'"), format(`{"merchant":@}`)},
+	{"quoted-event", format("merchant = @"), format(`{"merchant":"@"}`)},
+	{"between", format("currency = 'USD' AND amount BETWEEN #.1 AND #.9"), format(`{"currency":"USD","amount":#.5}`)},
+	{"two-bounds", format("amount > #.1 AND amount < #.9"), format(`{"amount":"#.5"}`)},
+	{"quoted-bounds", format("amount BETWEEN '#.1' AND '#.9'"), format(`{"amount":#.5}`)},
+	{"like", format("ip LIKE '10.#.%'"), format(`{"ip":"10.#.1"}`)},
+	{"regexp", format("sku REGEXP '^s#-[a-z]+$'"), format(`{"sku":"s#-x"}`)},
+}
+
+func (s shape) rows(count int) []ruleset.RuleRow {
+	rows := make([]ruleset.RuleRow, count)
+	for i := range rows {
+		rows[i] = rule(fmt.Sprint(i), s.expr(i))
+	}
+	return rows
+}
+
+func TestAnEventMeetsOnlyItsOwnRule(t *testing.T) {
+	for _, shape := range shapes {
+		t.Run(shape.name, func(t *testing.T) {
+			set := withRules(t, empty(), shape.rows(500)...)
+			for i := 0; i < 500; i += 7 {
+				row := read(t, set, shape.event(i)).Row
+				candidates := set.Candidates(row, nil)
+				require.Equal(t, []string{fmt.Sprint(i)}, ids(slices.Values(candidates)))
+				require.Zero(t, testing.AllocsPerRun(1, func() { set.Candidates(row, candidates[:0]) }))
+			}
+		})
+	}
+}
+
+// BenchmarkMatch finds and evaluates an event's rules, through the index and, for few rules, without it.
+func BenchmarkMatch(b *testing.B) {
+	for _, shape := range shapes {
+		for _, count := range []int{20, 50_000} {
+			b.Run(fmt.Sprintf("%s/rules=%d", shape.name, count), func(b *testing.B) {
+				set := withRules(b, empty(), shape.rows(count)...)
+				envs := make([]*condition.Env, 4096)
+				for i := range envs {
+					envs[i] = read(b, set, shape.event(rand.IntN(count)))
+				}
+				match := func(b *testing.B, find func(*condition.Env) []*ruleset.Rule) {
+					for i := 0; b.Loop(); i++ {
+						env := envs[i%len(envs)]
+						for _, r := range find(env) {
+							r.Condition.Holds(env)
+						}
+					}
+				}
+				rules := slices.Collect(set.Rules())
+				if count == 20 {
+					b.Run("scan", func(b *testing.B) { match(b, func(*condition.Env) []*ruleset.Rule { return rules }) })
+				}
+				b.Run("index", func(b *testing.B) {
+					match(b, func(env *condition.Env) []*ruleset.Rule { return set.Candidates(env.Row, rules[:0]) })
+				})
+			})
+		}
+	}
+}
+
+func BenchmarkLoad50000Rules(b *testing.B) {
+	rows := shapes[0].rows(50_000)
+	for b.Loop() {
+		withRules(b, empty(), rows...)
+	}
+}
+
+func BenchmarkChangeOneOf50000Rules(b *testing.B) {
+	rows := shapes[0].rows(50_000)
+	set := withRules(b, empty(), rows...)
+	var times []time.Duration
+	for b.Loop() {
+		start := time.Now()
+		set = withRules(b, set, rows[rand.IntN(len(rows))])
+		times = append(times, time.Since(start))
+	}
+	slices.Sort(times)
+	b.ReportMetric(float64(times[len(times)*99/100].Microseconds()), "p99-µs")
+	b.ReportMetric(float64(times[len(times)-1].Microseconds()), "max-µs")
+}
