@@ -72,14 +72,12 @@ func (a *Asks) Add(event, series int, key []byte, at int64, v event.Value) {
 }
 
 func (a *Asks) add(event, series int, key []byte, at int64, v event.Value) {
-	start := len(a.text)
+	a.items = append(a.items, ask{})
+	item := &a.items[len(a.items)-1] // filled in place: a literal would be built aside and copied
+	item.event, item.series = int32(event), int32(series)
+	item.hash, item.keyStart, item.keyLength = maphash.Bytes(keySeed, key), len(a.text), uint8(len(key))
 	a.text = append(a.text, key...)
-	a.items = append(a.items, ask{
-		entry:    entry{at: clampTime(at), value: newCell(v, &a.text)},
-		hash:     maphash.Bytes(keySeed, a.text[start:][:len(key)]),
-		keyStart: start, keyLength: uint8(len(key)),
-		event: int32(event), series: int32(series),
-	})
+	item.at, item.value = clampTime(at), newCell(v, &a.text)
 }
 
 // Len returns the number of asks.

@@ -108,7 +108,7 @@ func (s *Shard) fetch(sr *series, k *located, key []byte) (found bool, err error
 // shrinkScratch lets go of the buffers that a very large key was read into.
 func (s *Shard) shrinkScratch() {
 	if s.loaded.size() > maxSegment {
-		s.loaded = run{}
+		s.loaded = newRun(0)
 	}
 }
 

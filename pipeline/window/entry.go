@@ -48,16 +48,16 @@ func (c cell) number() (coef int64, scale int, ok bool) {
 }
 
 // box returns the bytes that c takes up in text.
-func (c cell) box(text []byte) []byte {
+func (c cell) box(text *[]byte) []byte {
 	if c&kindBits != boxedCell {
 		return nil
 	}
-	text = text[c>>8:]
-	return text[:binary.LittleEndian.Uint32(text)]
+	box := (*text)[c>>8:]
+	return box[:binary.LittleEndian.Uint32(box)]
 }
 
 // load returns the value, which may alias text.
-func (c cell) load(text []byte) event.Value {
+func (c cell) load(text *[]byte) event.Value {
 	if coef, scale, ok := c.number(); ok {
 		return event.FromScaled(coef, scale)
 	}
@@ -69,7 +69,7 @@ func (c cell) load(text []byte) event.Value {
 }
 
 // moved returns e with its box, if it has one, copied from one text to the end of another.
-func (e entry) moved(from []byte, to *[]byte) entry {
+func (e entry) moved(from, to *[]byte) entry {
 	if box := e.value.box(from); box != nil {
 		e.value = cell(len(*to))<<8 | e.value&0xff
 		*to = append(*to, box...)
@@ -80,8 +80,10 @@ func (e entry) moved(from []byte, to *[]byte) entry {
 // A run is entries in order of time, then of arrival, and the text that holds their boxes.
 type run struct {
 	entries []entry
-	text    []byte
+	text    *[]byte // a pointer, so that a run fits into registers
 }
+
+func newRun(room int) run { return run{make([]entry, 0, room), new([]byte)} }
 
 func (r run) newest() int64 { return r.entries[len(r.entries)-1].at }
 
@@ -105,9 +107,9 @@ func (r run) slice(from, to int) run { return run{r.entries[from:to], r.text} }
 
 // clone returns a copy whose text holds nothing else.
 func (r run) clone() run {
-	c := run{entries: make([]entry, len(r.entries))}
+	c := run{make([]entry, len(r.entries)), new([]byte)}
 	for i, e := range r.entries {
-		c.entries[i] = e.moved(r.text, &c.text)
+		c.entries[i] = e.moved(r.text, c.text)
 	}
 	return c
 }

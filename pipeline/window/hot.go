@@ -43,7 +43,7 @@ func (h *hotKey) settle(l limits, age bool) {
 }
 
 // add counts e, whose box is in text.
-func (h *hotKey) add(e entry, text []byte) { h.tell(h.insert(e, text), enter) }
+func (h *hotKey) add(e entry, text *[]byte) { h.tell(h.insert(e, text), enter) }
 
 // tell lets entries enter or leave the frames that span them.
 func (h *hotKey) tell(r run, way int64) {

@@ -11,30 +11,30 @@ type located struct {
 }
 
 // locate finds a key in memory or on disk, or else makes it.
-func (s *Shard) locate(sr *series, hash uint64, key []byte) (located, error) {
-	k := s.lookUp(sr, hash, key)
-	if k.record != nil {
-		return k, nil
+func (s *Shard) locate(sr *series, k *located, hash uint64, key []byte) error {
+	if s.lookUp(sr, k, hash, key) {
+		return nil
 	}
 	if sr.cold.mayHold(hash) {
-		if found, err := s.fetch(sr, &k, key); found || err != nil {
-			return k, err
+		if found, err := s.fetch(sr, k, key); found || err != nil {
+			return err
 		}
 	}
 	k.record = k.segment.write(k.place, hash, key, s.tick-1, roomFor(0))
 	sr.charge(k.segment, 0, 1)
-	s.changed += int64(k.size())
-	return k, nil
+	s.changed += int64(recordSize(len(key), 0))
+	return nil
 }
 
-// lookUp leaves the record nil if the key is not in memory.
-func (s *Shard) lookUp(sr *series, hash uint64, key []byte) located {
+// lookUp reports whether the key is in memory. If not, k says where it belongs.
+func (s *Shard) lookUp(sr *series, k *located, hash uint64, key []byte) bool {
 	g := sr.segmentOf(hash)
 	if !g.hasRoom() {
 		g = sr.makeRoom(hash, s.sweeper(sr, g))
 	}
-	place, r := g.find(hash, key)
-	return located{r, g, place, hash}
+	k.segment, k.hash = g, hash
+	k.place, k.record = g.find(hash, key)
+	return k.record != nil
 }
 
 // restamp brings a key up to the current tick.
@@ -65,7 +65,7 @@ func (s *Shard) add(sr *series, k *located, q *question, p plan) {
 	g, box := k.segment, len(q.value.box(q.text))
 	s.changed += int64(entrySize + box)
 	if !k.isHot() && (k.record[countByte] == maxSmall || box > maxSmallBox) {
-		g.heat(k.record, run{k.entries(), g.text})
+		g.heat(k.record, run{k.entries(), &g.text})
 	}
 	if k.isHot() {
 		s.addHot(sr, k, q, p)
@@ -89,7 +89,7 @@ func (s *Shard) add(sr *series, k *located, q *question, p plan) {
 	}
 	entries[own] = e
 	k.setCount(len(entries))
-	q.answerSmall(p, run{entries, g.text}, own, &s.tally)
+	q.answerSmall(p, run{entries, &g.text}, own, &s.tally)
 }
 
 func (s *Shard) addHot(sr *series, k *located, q *question, p plan) {

@@ -54,7 +54,7 @@ func (p plan) longest() int64 {
 // A question is an ask that has been counted, and the places of its answers.
 type question struct {
 	*ask
-	text           []byte
+	text           *[]byte
 	horizon, since int64
 	answers        []Answer
 }

@@ -168,15 +168,22 @@ func (r *retention) forgetCuts(horizon int64) {
 // sift drops, in place, the entries that l does not keep. It ages the others only if told to, which
 // is right only together with a new stamp.
 func (l limits) sift(entries []entry, age bool) []entry {
-	if !l.aging && (len(entries) == 0 || entries[0].at >= l.oldest) {
-		return entries
+	if !l.aging {
+		gone := 0
+		for gone < len(entries) && entries[gone].at < l.oldest {
+			gone++
+		}
+		if gone == 0 {
+			return entries
+		}
+		return entries[:copy(entries, entries[gone:])]
 	}
 	kept := entries[:0]
 	for _, e := range entries {
 		if e.at < l.oldest || e.at > l.newest || e.at > l.newestAged && e.value.isAged() {
 			continue
 		}
-		if age && l.aging {
+		if age {
 			e.value |= agedBit
 		}
 		kept = append(kept, e)

@@ -83,7 +83,8 @@ func (s *Shard) Load(name, value []byte, resident bool) error {
 	if _, err := s.loaded.decode(value); err != nil {
 		return err
 	}
-	k := s.lookUp(sr, maphash.Bytes(keySeed, key), key)
+	var k located
+	s.lookUp(sr, &k, maphash.Bytes(keySeed, key), key)
 	s.install(sr, &k, key, extent.Stamp, s.loaded)
 	return nil
 }
@@ -195,14 +196,14 @@ func readHead(name, value []byte) (series uint64, key []byte, e Extent, err erro
 
 // decode replaces the content of r.
 func (r *run) decode(value []byte) (stamp uint64, err error) {
-	r.entries, r.text = r.entries[:0], r.text[:0]
+	r.entries, *r.text = r.entries[:0], (*r.text)[:0]
 	in := reader{data: value}
 	stamp, newest := in.uvarint(), in.time(0)
 	for at := newest; len(in.data) > 0; {
 		step := in.varint()
 		at += step >> 1
 		in.expect(at >= -maxTime && at <= newest && (step >= 0 || len(r.entries) == 0))
-		r.entries = append(r.entries, entry{at, newCell(in.value(), &r.text) | cell(step&1)*agedBit})
+		r.entries = append(r.entries, entry{at, newCell(in.value(), r.text) | cell(step&1)*agedBit})
 	}
 	in.expect(len(r.entries) > 0 && r.newest() == newest)
 	return stamp, in.err

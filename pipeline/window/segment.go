@@ -35,7 +35,9 @@ type segment struct {
 
 func tagOf(hash uint64) uint32 { return uint32(hash) &^ offsetMask }
 
-func (g *segment) recordAt(slot uint32) record { return g.data[(slot&offsetMask-1)*8:] }
+func offsetOf(slot uint32) int { return int(slot&offsetMask-1) * 8 }
+
+func (g *segment) recordAt(slot uint32) record { return g.data[offsetOf(slot):] }
 
 // find returns the key's place in the index, or the free place where it belongs and a nil record.
 func (g *segment) find(hash uint64, key []byte) (int, record) {
@@ -106,7 +108,7 @@ func (g *segment) runs(r record, buffer *[1]run) []run {
 	if r.isHot() {
 		return g.hotKey(r).chunks
 	}
-	buffer[0] = run{r.entries(), g.text}
+	buffer[0] = run{r.entries(), &g.text}
 	return buffer[:]
 }
 
@@ -137,11 +139,8 @@ func (g *segment) settle(r record, l limits, age bool) bool {
 
 // compact keeps the records that keep accepts. The segment has no index until reindex is called.
 func (g *segment) compact(keep func(record) bool) {
-	var text []byte
+	text := make([]byte, 0, len(g.text))
 	var hot []*hotKey
-	if len(g.text) > 0 {
-		text = make([]byte, 0, len(g.text))
-	}
 	end := 0
 	g.keys = 0
 	for r := range g.records() {
@@ -156,7 +155,7 @@ func (g *segment) compact(keep func(record) bool) {
 			r[roomByte] = min(r[roomByte], uint8(roomFor(len(entries))))
 		}
 		for i := 0; len(g.text) > 0 && i < len(entries); i++ {
-			entries[i] = entries[i].moved(g.text, &text)
+			entries[i] = entries[i].moved(&g.text, &text)
 		}
 		end += copy(g.data[end:], r[:r.size()])
 		g.keys++
@@ -199,7 +198,7 @@ func (g *segment) halves() [2]*segment {
 		if moved := record(half.data[len(half.data)-r.size():]); r.isHot() {
 			half.link(moved, g.hotKey(r))
 		} else {
-			half.fill(moved, run{r.entries(), g.text})
+			half.fill(moved, run{r.entries(), &g.text})
 		}
 	}
 	return halves

@@ -61,7 +61,7 @@ type askedSeries struct {
 
 // NewShard returns an empty shard.
 func NewShard(o Options) *Shard {
-	return &Shard{lateness: o.Lateness.Microseconds(), disk: o.Disk, clock: clock{Now: never}, series: map[uint64]*series{}}
+	return &Shard{lateness: o.Lateness.Microseconds(), disk: o.Disk, clock: clock{Now: never}, series: map[uint64]*series{}, loaded: newRun(0)}
 }
 
 // Count adds the asks to their windows and replaces the content of answers. An empty pack still tells
@@ -70,9 +70,6 @@ func (s *Shard) Count(asks *Asks, answers *Answers) error {
 	s.refused = append(s.refused[:0], make([]bool, asks.Len())...)
 	return s.countAll(asks, answers)
 }
-
-// touchAhead is how many asks have their memory fetched together.
-const touchAhead = 64
 
 // countAll replays the pack if there is no place for answers.
 func (s *Shard) countAll(asks *Asks, answers *Answers) error {
@@ -106,30 +103,14 @@ func (s *Shard) countAll(asks *Asks, answers *Answers) error {
 	return nil
 }
 
-// touch reads the memory that some asks will need. These loads do not wait for each other, so their cache misses overlap.
-func (s *Shard) touch(items []ask) {
-	var segments [touchAhead]*segment
-	var slots [touchAhead]uint32
-	for i := range items {
-		g := s.asked[items[i].series].segmentOf(items[i].hash)
-		segments[i], slots[i] = g, g.index[int(items[i].hash)&(len(g.index)-1)]
-	}
-	var sum byte
-	for i, g := range segments[:len(items)] {
-		data, offset := g.data[:cap(g.data)], int(slots[i]&offsetMask)*8
-		sum += data[offset] + data[min(offset+64, len(data)-1)] + data[min(offset+128, len(data)-1)]
-	}
-	s.touched = sum
-}
-
 func (s *Shard) count(asks *Asks, i int, answers *Answers) error {
 	a := &asks.items[i]
 	sr, p := s.asked[a.series].series, s.asked[a.series].steps
 	if s.refused[i] {
 		return nil
 	}
-	k, err := s.locate(sr, a.hash, asks.key(a))
-	if err != nil {
+	var k located
+	if err := s.locate(sr, &k, a.hash, asks.key(a)); err != nil {
 		return err
 	}
 	sr.Reach, sr.Recent = Extent{s.tick, max(sr.Reach.Newest, a.at)}, max(sr.Recent, a.at)
@@ -138,7 +119,8 @@ func (s *Shard) count(asks *Asks, i int, answers *Answers) error {
 	}
 	s.restamp(sr, &k)
 
-	q := question{ask: a, text: asks.text, horizon: sr.horizon(s.clock.Now), since: sr.Since}
+	var q question // set field by field: a literal would be built aside and copied
+	q.ask, q.text, q.horizon, q.since = a, &asks.text, sr.horizon(s.clock.Now), sr.Since
 	if answers == nil {
 		p = nil
 	} else {

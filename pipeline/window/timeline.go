@@ -21,9 +21,9 @@ type timeline struct {
 // A place is that of an entry in a timeline, or the end of the last chunk.
 type place struct{ chunk, index int }
 
-func (r run) size() int { return cap(r.entries)*entrySize + cap(r.text) }
+func (r run) size() int { return cap(r.entries)*entrySize + cap(*r.text) }
 
-func (r run) isFull() bool { return len(r.entries) >= chunkEntries || len(r.text) >= chunkText }
+func (r run) isFull() bool { return len(r.entries) >= chunkEntries || len(*r.text) >= chunkText }
 
 func (l *timeline) isEmpty() bool { return len(l.chunks) == 0 }
 func (l *timeline) newest() int64 { return l.chunks[len(l.chunks)-1].newest() }
@@ -59,14 +59,14 @@ func (l *timeline) latest(t int64) run {
 }
 
 // insert puts e, whose box is in text, after the entries of its time. It returns e as a run of one.
-func (l *timeline) insert(e entry, text []byte) run {
+func (l *timeline) insert(e entry, text *[]byte) run {
 	var p place
 	switch {
 	case l.isEmpty():
-		l.chunks = append(l.chunks, run{})
+		l.chunks = append(l.chunks, newRun(0))
 	case l.newest() <= e.at && l.chunks[len(l.chunks)-1].isFull():
 		p.chunk = len(l.chunks)
-		l.chunks = append(l.chunks, run{entries: make([]entry, 0, len(l.chunks[p.chunk-1].entries))})
+		l.chunks = append(l.chunks, newRun(len(l.chunks[p.chunk-1].entries)))
 		l.bytes += l.chunks[p.chunk].size()
 	default:
 		if p = l.after(e.at, place{}); l.chunks[p.chunk].isFull() && len(l.chunks[p.chunk].entries) > 1 {
@@ -76,7 +76,7 @@ func (l *timeline) insert(e entry, text []byte) run {
 	}
 	c := &l.chunks[p.chunk]
 	l.bytes -= c.size()
-	if e = e.moved(text, &c.text); p.index == len(c.entries) {
+	if e = e.moved(text, c.text); p.index == len(c.entries) {
 		c.entries = append(c.entries, e)
 	} else {
 		c.entries = slices.Insert(c.entries, p.index, e)

@@ -36,7 +36,7 @@ func (a *Asks) appendWire(dst []byte, refused []bool) []byte {
 		dst = binary.AppendUvarint(dst, uint64(item.series))
 		dst = binary.AppendVarint(dst, item.at-last.at)
 		dst = append(dst, item.keyLength<<1|bit(refused != nil && refused[i]))
-		dst = item.value.load(a.text).AppendPacked(append(dst, a.key(item)...))
+		dst = item.value.load(&a.text).AppendPacked(append(dst, a.key(item)...))
 		last = item
 	}
 	return dst
