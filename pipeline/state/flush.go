@@ -117,10 +117,14 @@ func (f *Flush) Discard() {
 // Write stores the keys, and then the checkpoint. All that was counted before Freeze must be committed
 // to the changelog, and nothing counted since may lie below the checkpoint's offset.
 func (f *Flush) Write(c Checkpoint) error {
+	f.shard.writing.Lock()
+	return f.writeAndUnlock(c)
+}
+
+func (f *Flush) writeAndUnlock(c Checkpoint) error {
 	s, start := f.shard, time.Now()
-	defer f.Discard()
-	s.writing.Lock()
 	defer s.writing.Unlock()
+	defer f.Discard()
 	d, err := s.store.needDisk()
 	if err != nil {
 		return err

@@ -35,7 +35,8 @@ func (l *Local) Count(on Lane, asks *window.Asks, answers *window.Answers) error
 	defer l.mu.Unlock()
 	if l.failed == nil && l.shard.FlushDue() {
 		flush := l.shard.Freeze()
-		l.writes.Go(func() { l.fail(flush.Write(Checkpoint{})) })
+		l.shard.writing.Lock() // here, so that the next Count can wait for it
+		l.writes.Go(func() { l.fail(flush.writeAndUnlock(Checkpoint{})) })
 	}
 	return l.failed
 }

@@ -11,9 +11,10 @@ const (
 	recentBlocks = 31
 	startBlocks  = 5
 
-	// Of the blocks that one key fills alone with times this far from the stream's, one in loneBlocks is heard.
+	// A block that one key fills alone, this far from the blocks before, is more likely a device with a
+	// wrong clock than the stream. It is heard only after so many of them in a row.
 	loneDistance = int64(10 * time.Minute / time.Microsecond)
-	loneBlocks   = 16
+	loneBlocks   = 128
 
 	minStepBack = int64(time.Minute / time.Microsecond)
 )
@@ -29,7 +30,7 @@ type clock struct {
 	Times   []int64 // of the open block
 	Key     []byte  // of the open block's first event
 	Mixed   bool    // the open block has other keys too
-	Ignored int     // lone blocks since one was heard
+	Ignored int     // lone blocks in a row
 }
 
 // observe notes an event, and reports whether that completed a block.
@@ -45,12 +46,12 @@ func (c *clock) observe(at int64, key []byte) bool {
 func (c *clock) closeBlock() bool {
 	middle := median(c.Times)
 	c.Times = c.Times[:0]
-	if !c.Mixed && len(c.Medians) > 0 && c.isFar(middle) {
-		if c.Ignored++; c.Ignored < loneBlocks {
-			return false
-		}
+	if c.Mixed || len(c.Medians) == 0 || !c.isFar(middle) {
+		c.Ignored = 0
+	} else if c.Ignored < loneBlocks {
+		c.Ignored++
+		return false
 	}
-	c.Ignored = 0
 	if len(c.Medians) >= recentBlocks {
 		c.Medians = slices.Delete(c.Medians, 0, 1)
 	}
@@ -59,9 +60,11 @@ func (c *clock) closeBlock() bool {
 	return len(c.Medians) >= startBlocks
 }
 
+// isFar looks at three blocks, because the one in which a burst began may be the burst's already.
 func (c *clock) isFar(at int64) bool {
-	last := c.Medians[len(c.Medians)-1]
-	return max(at-last, last-at) > loneDistance
+	var buffer [3]int64
+	recent := median(append(buffer[:0], c.Medians[max(len(c.Medians)-len(buffer), 0):]...))
+	return max(at-recent, recent-at) > loneDistance
 }
 
 // reading returns what Now should be. It is lower than Now only if the stream as a whole is further

@@ -18,13 +18,15 @@ func TestAnswersEqualAPlainRecount(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			stream := windowtest.NewStream(seed)
-			stream.Cooldowns = seed%4 == 3
 			shards := make([]checkedShard, 1+seed%3)
 			for i := range shards {
 				shards[i] = checkedShard{window.NewShard(window.Options{Lateness: windowtest.Lateness}), window.NewModel(windowtest.Lateness.Microseconds())}
 			}
 			for range 8 {
 				epoch := stream.Next(1 + stream.IntN(2000))
+				if seed%4 == 3 {
+					epoch = epoch.AsCooldowns()
+				}
 				for i, shard := range shards {
 					own := slices.DeleteFunc(slices.Clone(epoch.Events), func(e windowtest.Event) bool {
 						return window.ShardOf([]byte(e.Key), len(shards)) != i

@@ -168,6 +168,9 @@ func (g *segment) reindex() {
 	if need := len(g.data) + len(g.data)/4 + 2*maxRecordSize; cap(g.data) < need || cap(g.data) > need+need/2 {
 		g.data = append(slices.Grow([]byte(nil), need+need/4), g.data...)
 	}
+	if cap(g.text) > 2*len(g.text) {
+		g.text = append([]byte(nil), g.text...)
+	}
 	if slots := 1 << bits.Len(uint(2*g.keys+8)); len(g.index) < slots || len(g.index) > 2*slots {
 		g.index = make([]uint32, slots)
 	} else {

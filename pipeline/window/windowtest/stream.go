@@ -46,11 +46,20 @@ func (e *Epoch) Fill(asks *window.Asks, events []Event) {
 	}
 }
 
+// AsCooldowns returns the same events, with a cooldown in the place of each series.
+func (e *Epoch) AsCooldowns() *Epoch {
+	c := &Epoch{Batch: e.Batch, Events: e.Events}
+	for _, s := range e.Series {
+		cooldown := aggregate.Measure{Func: aggregate.Cooldown, Length: s.Measures[0].Length}
+		c.Series = append(c.Series, window.Series{ID: s.ID, Measures: []aggregate.Measure{cooldown}})
+	}
+	return c
+}
+
 // A Stream has hot, small and ever-new keys, values of every kind, and times that are equal, shuffled,
 // late and wild, and that jump both ways. Its series come, go and change their measures.
 type Stream struct {
 	*rand.Rand
-	Cooldowns bool // make the series cooldowns
 
 	now      int64
 	pace     int64
@@ -93,9 +102,6 @@ func (s *Stream) Next(events int) *Epoch {
 
 func (s *Stream) nextMeasures() (measures []aggregate.Measure) {
 	length := func() time.Duration { return pick(s.Rand, time.Minute, 10*time.Minute, time.Hour, 4*time.Hour) }
-	if s.Cooldowns {
-		return []aggregate.Measure{{Func: aggregate.Cooldown, Length: length()}}
-	}
 	for range 1 + s.IntN(4) {
 		m := aggregate.Measure{Func: aggregate.Count + aggregate.Func(s.IntN(int(aggregate.Lag))), Length: length()}
 		if !slices.Contains(measures, m) {
