@@ -98,7 +98,7 @@ func (b *builder) operation(n *syntax.Node) term {
 func (b *builder) expr(n *syntax.Node) (*Expr, class) {
 	before := len(b.slots)
 	t := b.term(n)
-	return &Expr{Text: n.String(), Slots: sortedSet(b.slots[before:]), eval: t.eval}, t.class
+	return &Expr{Text: n.String(), Slots: sortedSet(b.slots[before:]), eval: t.eval, bare: t.isField}, t.class
 }
 
 func (b *builder) window(n *syntax.Node) term {

@@ -49,7 +49,11 @@ type Expr struct {
 	Text  string // in one spelling, which stays the same from release to release: it names stored state
 	Slots []int  // of the fields it reads; sorted
 	eval  eval
+	bare  bool
 }
+
+// IsField reports whether the expression is a field and nothing more.
+func (x *Expr) IsField() bool { return x.bare }
 
 // Eval returns the expression's value, which may alias the row's.
 func (x *Expr) Eval(env *Env) event.Value {
@@ -83,6 +87,10 @@ func (c *Compiler) Compile(text string) (*Condition, error) {
 		return nil, err
 	}
 	b := &builder{Compiler: c, source: text}
+	return b.condition(root)
+}
+
+func (b *builder) condition(root *syntax.Node) (*Condition, error) {
 	conjuncts := []*syntax.Node{root}
 	if root.Op == "AND" {
 		conjuncts = root.Args

@@ -2,6 +2,7 @@ package condition
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,6 +22,16 @@ var (
 	// knownZones holds only names that exist, of which there are few.
 	knownZones sync.Map
 )
+
+const hintZone = "write a name such as Europe/Berlin, or an offset such as +08:00"
+
+// LoadZone returns the zone of a name or offset, as CONVERT_TZ reads them.
+func LoadZone(name string) (*time.Location, error) {
+	if zone := findZone(name, nil); zone != nil {
+		return zone, nil
+	}
+	return nil, fmt.Errorf("unknown time zone %q: %s", name, hintZone)
+}
 
 // findZone returns the zone of a name such as Europe/Berlin, an offset such as +08:00, or SYSTEM; else nil.
 func findZone(name string, system *time.Location) *time.Location {
@@ -55,8 +66,7 @@ func (c call) zoneArg(i int) func(*Env) *time.Location {
 	if name.isConstant && !name.constant.IsNull() {
 		zone := findZone(name.constant.String(), system)
 		if zone == nil {
-			c.fail(c.node.Args[i].Offset, "unknown time zone "+syntax.Excerpt(name.constant.String()),
-				"write a name such as 'Europe/Berlin', or an offset such as '+08:00'")
+			c.fail(c.node.Args[i].Offset, "unknown time zone "+syntax.Excerpt(name.constant.String()), hintZone)
 		}
 		return func(*Env) *time.Location { return zone }
 	}
