@@ -1,0 +1,106 @@
+package pipeline
+
+import (
+	"errors"
+	"slices"
+
+	"rulecast/ruleset"
+)
+
+var errWindowFailed = errors.New("a window's key or argument could not be worked out")
+
+// decide judges every event of a Batch whose windows are answered, and encodes the results.
+func (w *worker) decide() {
+	b := &w.batch
+	b.takeAnswers()
+	w.resetCooldowns()
+	for i := range b.subjects {
+		if b.subjects[i].event != nil {
+			w.judge(i)
+			w.emit(i)
+		}
+	}
+}
+
+func (b *Batch) takeAnswers() {
+	for shard := range b.Windows {
+		for i := range b.Windows[shard].Answers.Items {
+			answer := &b.Windows[shard].Answers.Items[i]
+			reading := &b.readingsOf(int(answer.Event))[b.Set.Series[answer.Series].Slots[answer.Measure]]
+			reading.Value, reading.Late, reading.Partial = answer.Value, answer.Late, answer.Partial
+			reading.Failed = reading.Failed || answer.Failed
+		}
+	}
+}
+
+// judge makes w.verdict.
+func (w *worker) judge(record int) {
+	b, v := &w.batch, &w.verdict
+	s := &b.subjects[record]
+	v.Set, v.Event, v.Shape, v.Time = b.Set, s.event, s.shape, s.time
+	v.Lookups, v.Windows = b.lookupsOf(record), b.readingsOf(record)
+	v.Hits, v.Shadow, v.Masks = v.Hits[:0], v.Shadow[:0], v.Masks[:0]
+
+	w.enter(record)
+	key := w.env.Row[b.Set.KeySlot]
+	w.candidates = b.Set.Candidates(w.env.Row, w.candidates[:0])
+	for _, rule := range w.candidates {
+		if !rule.Applies(key, s.time) {
+			continue
+		}
+		if hit := w.holds(rule, record); hit || w.env.Err != nil {
+			w.note(rule, hit)
+		}
+	}
+	if len(v.Hits) > 1 || len(v.Shadow) > 1 {
+		slices.SortFunc(v.Hits, ruleset.Order)
+		slices.SortFunc(v.Shadow, ruleset.Order)
+	}
+}
+
+// holds evaluates a rule's condition on the entered record, and leaves any error in w.env.
+func (w *worker) holds(rule *ruleset.Rule, record int) bool {
+	w.env.Err, w.env.Windows = nil, w.env.Windows[:0]
+	for _, slot := range rule.WindowSlots {
+		reading := &w.batch.readingsOf(record)[slot]
+		w.env.Windows = append(w.env.Windows, reading.Value)
+		if reading.Failed {
+			w.env.Err = errWindowFailed
+		}
+	}
+	return rule.Condition.Holds(&w.env)
+}
+
+// note takes in a rule that hit or erred. One that erred still masks: it might have hit.
+func (w *worker) note(rule *ruleset.Rule, hit bool) {
+	v := &w.verdict
+	w.batch.Tally.mark(mark{counters: rule.Counters, time: v.Time, hit: hit, failed: w.env.Err != nil})
+	if rule.Mode == ruleset.Shadow {
+		if hit {
+			v.Shadow = append(v.Shadow, rule)
+		}
+		return
+	}
+	v.Masks = append(v.Masks, rule.Masks...)
+	if hit {
+		v.Hits = append(v.Hits, rule)
+	}
+}
+
+func (w *worker) emit(record int) {
+	b, v := &w.batch, &w.verdict
+	if v.Late() {
+		b.Tally.Late++
+	}
+	if v.Discarded() {
+		b.Tally.Discarded++
+	} else {
+		b.Tagged.add(record, w.encoder.AppendTagged(b.Tagged.lines, v))
+		b.Tally.Tagged++
+	}
+	for _, rule := range v.Hits {
+		if rule.Alert {
+			w.alert(record, rule)
+		}
+	}
+}
