@@ -113,7 +113,7 @@ func (b *Builder) finish(batch int64) (*Set, error) {
 	}
 	entries := make([]index.Entry[*Rule], len(b.placed))
 	for i, rule := range b.placed {
-		entries[i] = index.Entry[*Rule]{Item: rule, Type: rule.EventType, Guards: rule.Condition.Guards}
+		entries[i] = index.Entry[*Rule]{Item: rule, Type: rule.EventType, Guard: rule.Condition.Guard}
 	}
 	s.index = s.index.With(entries).Without(b.removed)
 	return s, nil

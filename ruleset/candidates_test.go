@@ -39,22 +39,26 @@ func (g generator) comparison(field string) string {
 		constant()+" "+operator+" "+field,
 		fmt.Sprintf("%s %s (%s, %s, %s)", field, g.oneOf("IN", "IN", "NOT IN"), constant(), constant(), g.oneOf(constant(), constant(), "NULL")),
 		fmt.Sprintf("%s BETWEEN %s AND %s", field, constant(), constant()),
-		fmt.Sprintf("%s LIKE '%s%s'", field, g.oneOf(texts...), g.oneOf("%", "%", "_", "", "%c")),
-		fmt.Sprintf("%s REGEXP '%s'", field, g.oneOf("^7", "^ab?", "^a|b", "^50[0-9]", "^(a|7)", "(?i)^A", "^7$")),
+		fmt.Sprintf("%s LIKE '%s%s%s'", field, g.oneOf("", "", "%", "_"), g.oneOf(texts...), g.oneOf("%", "%", "_", "", "%c")),
+		fmt.Sprintf("%s REGEXP '%s'", field, g.oneOf("^7", "^ab?", "^a|b", "^50[0-9]", "^(a|7)", "(?i)^A", "^7$", "bc", "a?b+", "(0|1)1$", "(ab|50)+", "x*7", "7|")),
 		field+g.oneOf(" + 1 > 6", " IS NULL"),
 	)
 }
 
-func (g generator) rule(id string) ruleset.RuleRow {
-	conjuncts := make([]string, 1+g.IntN(3))
-	for i := range conjuncts {
-		field := g.oneOf("a", "b", "c")
-		conjuncts[i] = g.comparison(field)
-		if g.IntN(4) == 0 {
-			conjuncts[i] = "(" + conjuncts[i] + " OR " + g.comparison(g.oneOf(field, field, "a")) + ")"
-		}
+func (g generator) condition(depth int) string {
+	if depth == 0 || g.IntN(4) == 0 {
+		expr := g.oneOf("ABS(a)", "LOWER(b)", "IFNULL(c, 7)", "a->'$[0]'", "b->>'$'", "CAST(c AS JSON)", "DATE(a)", "(a > b)")
+		return g.comparison(g.oneOf("a", "a", "b", "c", expr))
 	}
-	row := rule(id, strings.Join(conjuncts, " AND "))
+	parts := make([]string, 2+g.IntN(2))
+	for i := range parts {
+		parts[i] = g.condition(depth - 1)
+	}
+	return g.oneOf("", "", "", "", "", "NOT ") + "(" + strings.Join(parts, g.oneOf(" AND ", " AND ", " OR ")) + ")"
+}
+
+func (g generator) rule(id string) ruleset.RuleRow {
+	row := rule(id, g.condition(1+g.IntN(2)))
 	row.Mode = ruleset.Mode(g.oneOf("live", "live", "live", "shadow", "off"))
 	if g.IntN(3) == 0 {
 		row.EventType = new(g.oneOf("order", "7", ""))
@@ -101,7 +105,7 @@ func TestCandidatesGiveTheHitsAndErrorsOfAPlainScan(t *testing.T) {
 			all := slices.DeleteFunc(slices.Collect(set.Rules()), func(r *ruleset.Rule) bool {
 				return r.Mode == ruleset.Off || r.EventType != nil && (eventType.IsNull() || eventType.Key() != *r.EventType)
 			})
-			candidates := set.Candidates(env.Row, nil)
+			candidates := set.Candidates(env, nil)
 			require.Equal(t, outcomes(all, env), outcomes(candidates, env), data)
 			met, skipped = met+len(candidates), skipped+len(all)-len(candidates)
 		}
@@ -117,7 +121,7 @@ type shape struct {
 
 func format(layout string) func(int) string {
 	return func(i int) string {
-		return strings.NewReplacer("#", fmt.Sprint(i), "@", fmt.Sprint(1<<62+i)).Replace(layout)
+		return strings.NewReplacer("#", fmt.Sprint(i), "§", fmt.Sprint(1<<62+i)).Replace(layout)
 	}
 }
 
@@ -125,8 +129,13 @@ var shapes = []shape{
 	{"equal", format("currency = 'USD' AND merchant = 'm#' AND amount > 5"), format(`{"currency":"USD","merchant":"m#","amount":9}`)},
 	{"in", format("merchant IN ('m#', 'n#')"), format(`{"merchant":"n#"}`)},
 	{"or", format("merchant = 'm#' OR merchant = 'n#'"), format(`{"merchant":"n#"}`)},
-	{"quoted-rule", format("merchant = '@'"), format(`{"merchant":@}`)},
-	{"quoted-event", format("merchant = @"), format(`{"merchant":"@"}`)},
+	{"or-of-fields", format("merchant = 'm#' OR (device = 'd#' AND amount > 5)"), format(`{"merchant":"m#","device":"d#","amount":9}`)},
+	{"or-of-ranges", format("amount BETWEEN #.1 AND #.2 OR amount BETWEEN -#.2 AND -#.1"), format(`{"amount":-#.15}`)},
+	{"expression", format("amount * 2 BETWEEN #.1 * 2 AND #.9 * 2"), format(`{"amount":#.5}`)},
+	{"like-inside", format("email LIKE '%+#@%'"), format(`{"email":"ann+#@example.com"}`)},
+	{"regexp-inside", format("agent REGEXP '[a-z]+/(bot#;|crawl#;)'"), format(`{"agent":"x/bot#;"}`)},
+	{"quoted-rule", format("merchant = '§'"), format(`{"merchant":§}`)},
+	{"quoted-event", format("merchant = §"), format(`{"merchant":"§"}`)},
 	{"between", format("currency = 'USD' AND amount BETWEEN #.1 AND #.9"), format(`{"currency":"USD","amount":#.5}`)},
 	{"two-bounds", format("amount > #.1 AND amount < #.9"), format(`{"amount":"#.5"}`)},
 	{"quoted-bounds", format("amount BETWEEN '#.1' AND '#.9'"), format(`{"amount":#.5}`)},
@@ -147,10 +156,10 @@ func TestAnEventMeetsOnlyItsOwnRule(t *testing.T) {
 		t.Run(shape.name, func(t *testing.T) {
 			set := withRules(t, empty(), shape.rows(500)...)
 			for i := 0; i < 500; i += 7 {
-				row := read(t, set, shape.event(i)).Row
-				candidates := set.Candidates(row, nil)
+				env := read(t, set, shape.event(i))
+				candidates := set.Candidates(env, nil)
 				require.Equal(t, []string{fmt.Sprint(i)}, ids(slices.Values(candidates)))
-				require.Zero(t, testing.AllocsPerRun(1, func() { set.Candidates(row, candidates[:0]) }))
+				require.Zero(t, testing.AllocsPerRun(1, func() { set.Candidates(env, candidates[:0]) }))
 			}
 		})
 	}
@@ -179,7 +188,7 @@ func BenchmarkMatch(b *testing.B) {
 					b.Run("scan", func(b *testing.B) { match(b, func(*condition.Env) []*ruleset.Rule { return rules }) })
 				}
 				b.Run("index", func(b *testing.B) {
-					match(b, func(env *condition.Env) []*ruleset.Rule { return set.Candidates(env.Row, rules[:0]) })
+					match(b, func(env *condition.Env) []*ruleset.Rule { return set.Candidates(env, rules[:0]) })
 				})
 			})
 		}

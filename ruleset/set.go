@@ -73,9 +73,9 @@ func Empty(options Options) *Set {
 }
 
 // Candidates appends, once each and in no particular order, the live and shadow rules
-// of the event's type that may hit it or err on it.
-func (s *Set) Candidates(row []event.Value, dst []*Rule) []*Rule {
-	return s.index.Candidates(row[s.TypeSlot], row, dst)
+// of the event's type that may hit it or err on it. The event is the one in env.
+func (s *Set) Candidates(env *condition.Env, dst []*Rule) []*Rule {
+	return s.index.Candidates(env.Row[s.TypeSlot], env, dst)
 }
 
 // Rule returns the rule with the id, or nil.

@@ -66,7 +66,7 @@ func read(t testing.TB, set *ruleset.Set, data string) *condition.Env {
 
 func hits(t testing.TB, set *ruleset.Set, data string) []string {
 	env := read(t, set, data)
-	rules := slices.DeleteFunc(set.Candidates(env.Row, nil), func(r *ruleset.Rule) bool { return !r.Condition.Holds(env) })
+	rules := slices.DeleteFunc(set.Candidates(env, nil), func(r *ruleset.Rule) bool { return !r.Condition.Holds(env) })
 	slices.SortFunc(rules, ruleset.Order)
 	return ids(slices.Values(rules))
 }
@@ -107,7 +107,7 @@ func TestRuleThatIsOffIsNeverBadAndCostsNothing(t *testing.T) {
 	set = withRules(t, set, ruleWith(t, "a", window, `"mask":{"ip":"hash"},"mode":"off"`), ruleWith(t, "b", "==", `"mask":5,"mode":"off"`))
 
 	require.Equal(t, []string{"a", "b"}, ids(set.Rules()))
-	require.Empty(t, set.Candidates(read(t, set, `{"ip":1}`).Row, nil))
+	require.Empty(t, set.Candidates(read(t, set, `{"ip":1}`), nil))
 	require.Empty(t, set.Series)
 	require.Empty(t, set.Masks)
 	require.NotContains(t, scanned(set), "ip")

@@ -50,7 +50,10 @@ func (b *builder) term(n *syntax.Node) (t term) {
 	case syntax.InList:
 		t = b.inList(n)
 	default:
-		t = b.operation(n)
+		windows := len(b.windows)
+		if t = b.operation(n); len(b.windows) == windows && !t.isConstant {
+			t.node = n
+		}
 	}
 	if b.compiled != nil {
 		b.compiled[n] = t

@@ -42,12 +42,14 @@ func comparison(r relation) func(call) term {
 		a, b := operands[0], operands[1]
 		switch {
 		case a.isField && b.isConstant:
-			return fieldComparison(a.slot, r, b.constant)
+			return fieldComparison(a, r, b.constant)
 		case b.isField && a.isConstant:
-			return fieldComparison(b.slot, r.mirrored(), a.constant)
+			return fieldComparison(b, r.mirrored(), a.constant)
 		case b.isConstant:
 			left, right := a.eval, b.constant
-			return predicate(func(e *Env) truth { return e.relate(left(e), right, r) })
+			t := predicate(func(e *Env) truth { return e.relate(left(e), right, r) })
+			t.guard = comparisonGuard(a, r, right)
+			return t
 		default:
 			left, right := a.eval, b.eval
 			return predicate(func(e *Env) truth { return e.relate(left(e), right(e), r) })
@@ -55,7 +57,8 @@ func comparison(r relation) func(call) term {
 	}
 }
 
-func fieldComparison(slot int, r relation, constant event.Value) term {
+func fieldComparison(field term, r relation, constant event.Value) term {
+	slot := field.slot
 	var t term
 	if scaled, ok := atUsualScales(constant); ok {
 		t = predicate(func(e *Env) truth {
@@ -78,7 +81,7 @@ func fieldComparison(slot int, r relation, constant event.Value) term {
 			}
 		})
 	}
-	t.guard = comparisonGuard(slot, r, constant)
+	t.guard = comparisonGuard(field, r, constant)
 	return t
 }
 
@@ -130,8 +133,8 @@ func between(c call) term {
 		}
 		return above
 	})
-	if operands[0].isField && allConstant(operands[1:]) {
-		t.guard = rangeGuard(operands[0].slot, operands[1].constant, operands[2].constant)
+	if allConstant(operands[1:]) {
+		t.guard = rangeGuard(operands[0], operands[1].constant, operands[2].constant)
 	}
 	return t
 }
@@ -160,8 +163,8 @@ func in(c call) term {
 	}
 	set := newValueSet(constants)
 	t := predicate(func(e *Env) truth { return set.contains(e, value(e)) })
-	if constants = slices.DeleteFunc(constants, event.Value.IsNull); operands[0].isField && len(constants) > 0 {
-		t.guard = &Guard{Slot: operands[0].slot, Equals: constants}
+	if constants = slices.DeleteFunc(constants, event.Value.IsNull); len(constants) > 0 {
+		t.guard = operands[0].guarding(Guard{Equals: constants})
 	}
 	return t
 }

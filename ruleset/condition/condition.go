@@ -22,14 +22,15 @@ type Condition struct {
 	Slots   []int    // of the fields it reads, in windows too; sorted
 	Windows []Window // from left to right
 	Lists   []string // that it reads, in windows too; sorted
-	Guards  []Guard
+	Guard   *Guard
 	test    test
 }
 
 // Holds reports whether the condition is TRUE.
 //
-// If one of the conjuncts at its top is FALSE or NULL without an error of its own, the errors of the
-// others are dropped, since they made no difference. So skipping a rule by a Guard changes no error count.
+// In an AND that has only ANDs and ORs above it, an operand that is FALSE or NULL without an error of
+// its own drops the errors of the others, since they made no difference. So skipping a rule by its
+// Guard changes no error count.
 func (c *Condition) Holds(env *Env) bool {
 	env.spent = 0
 	return c.test(env) == isTrue
@@ -91,21 +92,11 @@ func (c *Compiler) Compile(text string) (*Condition, error) {
 }
 
 func (b *builder) condition(root *syntax.Node) (*Condition, error) {
-	conjuncts := []*syntax.Node{root}
-	if root.Op == "AND" {
-		conjuncts = root.Args
-	}
-	terms := b.all(conjuncts)
+	t := b.term(root)
 	if b.err != nil {
 		return nil, b.err
 	}
-	condition := &Condition{Slots: sortedSet(b.slots), Windows: b.windows, Lists: sortedSet(b.lists), test: allTrue(terms)}
-	for _, conjunct := range terms {
-		if conjunct.guard != nil {
-			condition.Guards = append(condition.Guards, *conjunct.guard)
-		}
-	}
-	return condition, nil
+	return &Condition{Slots: sortedSet(b.slots), Windows: b.windows, Lists: sortedSet(b.lists), Guard: t.guard, test: holdsOf(t)[0]}, nil
 }
 
 // CompileExpr compiles an expression that has neither windows nor lists. Its error is an *Error.

@@ -35,15 +35,6 @@ func (c *Compiler) Explain(text string) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	if root.Op == "AND" {
-		conjuncts := make([]term, len(root.Args))
-		for i, n := range root.Args {
-			if conjuncts[i] = b.compiled[n]; n.Op == syntax.Literal {
-				conjuncts[i] = literal(n.Value)
-			}
-		}
-		b.compiled[root] = junction(conjuncts, isFalse)
-	}
 	return &Explanation{condition, root, b.compiled}, nil
 }
 

@@ -1,95 +1,143 @@
 package condition
 
-import "rulecast/internal/event"
+import (
+	resyntax "regexp/syntax"
+	"slices"
 
-// A Guard is what one of a condition's top-level conjuncts needs of one field. It has either Equals,
-// or Prefixes, or a range. If the field is NULL, or event.Compare with each constant succeeds and
-// misses, the condition does not hold and has no error, so an index may skip it.
+	"rulecast/internal/event"
+)
+
+// A Guard is something that a condition needs in order to hold. If it misses, the condition neither
+// holds nor has an error, so an index may skip it. A nil Guard never misses.
+//
+// A Guard either joins others, or makes one test of one subject. A test misses if its subject is NULL,
+// or if event.Compare with each constant succeeds and misses.
 type Guard struct {
-	Slot     int
-	Equals   []event.Value // the field equals one of these
-	Min, Max event.Value   // it is within these, inclusive; NULL leaves that side open
-	Prefixes []string      // its String starts with one of these
+	All []*Guard // misses if one of these does
+	Any []*Guard // misses if all of these do
+
+	Slot int   // the subject, unless there is an Expr
+	Expr *Expr // the subject; a test does not miss if this has an error
+
+	Equals    []event.Value // the subject equals one of these
+	Min, Max  event.Value   // it is within these, inclusive; NULL leaves that side open
+	Prefix    string        // its String starts with this
+	Substring string        // its String contains this
 }
 
-func comparisonGuard(slot int, r relation, constant event.Value) *Guard {
+// allOf leaves out the guards that are nil.
+func allOf(guards ...*Guard) *Guard {
+	guards = slices.DeleteFunc(guards, func(g *Guard) bool { return g == nil })
+	switch len(guards) {
+	case 0:
+		return nil
+	case 1:
+		return guards[0]
+	default:
+		return &Guard{All: guards}
+	}
+}
+
+func anyOf(guards ...*Guard) *Guard {
+	if slices.Contains(guards, nil) {
+		return nil
+	}
+	return &Guard{Any: guards}
+}
+
+func guardsOf(terms []term) []*Guard {
+	guards := make([]*Guard, len(terms))
+	for i, t := range terms {
+		guards[i] = t.guard
+	}
+	return guards
+}
+
+// guarding makes t the subject of a test, if an index can work out t's value.
+func (t term) guarding(test Guard) *Guard {
+	switch {
+	case t.isField:
+		test.Slot = t.slot
+	case t.node != nil:
+		test.Expr = &Expr{Text: t.node.String(), eval: t.eval}
+	default:
+		return nil
+	}
+	return &test
+}
+
+func comparisonGuard(subject term, r relation, constant event.Value) *Guard {
 	switch {
 	case constant.IsNull() || r == less|greater:
 		return nil
 	case r == equal:
-		return &Guard{Slot: slot, Equals: []event.Value{constant}}
+		return subject.guarding(Guard{Equals: []event.Value{constant}})
 	case r&greater != 0:
-		return &Guard{Slot: slot, Min: constant}
+		return subject.guarding(Guard{Min: constant})
 	default:
-		return &Guard{Slot: slot, Max: constant}
+		return subject.guarding(Guard{Max: constant})
 	}
 }
 
-func rangeGuard(slot int, low, high event.Value) *Guard {
+func rangeGuard(subject term, low, high event.Value) *Guard {
 	if low.IsNull() || low.Kind() != high.Kind() {
 		return nil
 	}
-	return &Guard{Slot: slot, Min: low, Max: high}
+	return subject.guarding(Guard{Min: low, Max: high})
 }
 
-func prefixGuard(operand term, prefixes ...string) *Guard {
-	if !operand.isField || len(prefixes) == 0 || prefixes[0] == "" {
+// patternGuard is for a pattern whose every match has the prefix, and contains one of the substrings.
+func patternGuard(subject term, prefix string, substrings []string) *Guard {
+	if subject.class == document { // a pattern meets its JSON, not its String
 		return nil
 	}
-	return &Guard{Slot: operand.slot, Prefixes: prefixes}
-}
-
-// eitherGuard returns a Guard that passes whatever one of the alternatives' does, or nil.
-func eitherGuard(alternatives []term) *Guard {
-	var union Guard
-	equalities, prefixes := 0, 0
-	for i, t := range alternatives {
-		if t.guard == nil || i > 0 && t.guard.Slot != union.Slot {
-			return nil
+	var starts, contains *Guard
+	if prefix != "" {
+		starts = subject.guarding(Guard{Prefix: prefix})
+	}
+	if shortest(substrings) > 0 && !slices.Equal(substrings, []string{prefix}) {
+		guards := make([]*Guard, len(substrings))
+		for i, substring := range substrings {
+			guards[i] = subject.guarding(Guard{Substring: substring})
 		}
-		union.Slot = t.guard.Slot
-		union.Equals = append(union.Equals, t.guard.Equals...)
-		union.Prefixes = append(union.Prefixes, t.guard.Prefixes...)
-		equalities += min(len(t.guard.Equals), 1)
-		prefixes += min(len(t.guard.Prefixes), 1)
+		contains = anyOf(guards...)
 	}
-	switch {
-	case equalities == len(alternatives) || prefixes == len(alternatives):
-		return &union
-	case prefixes > 0:
-		return nil
+	return allOf(starts, contains)
+}
+
+// maxSubstrings bounds the searches that come before a pattern's own.
+const maxSubstrings = 8
+
+// requiredSubstrings returns texts of which every match contains one, as long as can be found, or none.
+func requiredSubstrings(tree *resyntax.Regexp) (required []string) {
+	switch tree.Op {
+	case resyntax.OpLiteral:
+		if tree.Flags&resyntax.FoldCase == 0 {
+			return []string{string(tree.Rune)}
+		}
+	case resyntax.OpCapture, resyntax.OpPlus, resyntax.OpConcat:
+		for _, part := range tree.Sub {
+			if others := requiredSubstrings(part); shortest(others) >= shortest(required) {
+				required = others
+			}
+		}
+	case resyntax.OpAlternate:
+		for _, choice := range tree.Sub {
+			more := requiredSubstrings(choice)
+			if required = append(required, more...); more == nil || len(required) > maxSubstrings {
+				return nil
+			}
+		}
 	default:
-		return hull(alternatives)
 	}
+	return required
 }
 
-// hull returns the smallest range around ranges and values that are all numbers, or nil.
-func hull(alternatives []term) *Guard {
-	var ends []event.Value
-	openBelow, openAbove := false, false
-	for _, t := range alternatives {
-		if ends = append(ends, t.guard.Equals...); t.guard.Equals == nil {
-			ends = append(ends, t.guard.Min, t.guard.Max)
-			openBelow, openAbove = openBelow || t.guard.Min.IsNull(), openAbove || t.guard.Max.IsNull()
-		}
+func shortest(texts []string) int {
+	if len(texts) == 0 {
+		return 0
 	}
-	if openBelow && openAbove {
-		return nil
-	}
-	g := &Guard{Slot: alternatives[0].guard.Slot}
-	for _, end := range ends {
-		if end.IsNull() {
-			continue
-		}
-		if end.Kind() != event.Number {
-			return nil
-		}
-		if order, _ := event.Compare(end, g.Min); !openBelow && (order < 0 || g.Min.IsNull()) {
-			g.Min = end
-		}
-		if order, _ := event.Compare(end, g.Max); !openAbove && order > 0 {
-			g.Max = end
-		}
-	}
-	return g
+	return len(slices.MinFunc(texts, byLength))
 }
+
+func byLength(a, b string) int { return len(a) - len(b) }

@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -38,6 +39,11 @@ func (p likePattern) prefix() string {
 	prefix, _, _ := strings.Cut(string(p), anyText)
 	prefix, _, _ = strings.Cut(prefix, anyCharacter)
 	return prefix
+}
+
+// longestPart returns the longest text between wildcards.
+func (p likePattern) longestPart() string {
+	return slices.MaxFunc(strings.Split(strings.ReplaceAll(string(p), anyCharacter, anyText), anyText), byLength)
 }
 
 // shortcut returns a library function that does p's work, if p has one of the usual shapes.
@@ -100,12 +106,18 @@ func like(c call) term {
 		})
 	}
 	p := newLikePattern(pattern.constant.String(), escape)
-	match := p.match
+	prefix, part := p.prefix(), p.longestPart()
+	match := func(e *Env, text string) truth {
+		if !strings.Contains(text, part) { // as its Guard promises, this miss costs no budget
+			return isFalse
+		}
+		return p.match(e, text)
+	}
 	if shortcut, part := p.shortcut(); shortcut != nil {
 		match = func(_ *Env, text string) truth { return truthOf(shortcut(text, part)) }
 	}
 	t := textTest(c.args[0], match)
-	t.guard = prefixGuard(c.args[0], p.prefix())
+	t.guard = patternGuard(c.args[0], prefix, []string{part})
 	return t
 }
 

@@ -2,12 +2,19 @@ package condition
 
 import "rulecast/internal/event"
 
-// allTrue is the AND at the top of a condition, where FALSE and NULL are alike. See Condition.Holds.
-func allTrue(conjuncts []term) test {
-	tests := testsOf(conjuncts)
-	if len(tests) == 1 {
-		return tests[0]
+// holdsOf returns the terms' tests for the top of a condition, where FALSE and NULL are alike.
+func holdsOf(terms ...term) []test {
+	tests := make([]test, len(terms))
+	for i, t := range terms {
+		if tests[i] = t.holds; t.holds == nil {
+			tests[i] = t.asTest()
+		}
 	}
+	return tests
+}
+
+// allTrue is an AND at the top of a condition. See Condition.Holds.
+func allTrue(tests []test) test {
 	return func(e *Env) truth {
 		earlier := e.Err
 		result, first := isTrue, earlier
@@ -29,18 +36,21 @@ func allTrue(conjuncts []term) test {
 	}
 }
 
-func and(c call) term { return junction(c.args, isFalse) }
+func and(c call) term {
+	t := predicate(junction(testsOf(c.args), isFalse))
+	t.holds, t.guard = allTrue(holdsOf(c.args...)), allOf(guardsOf(c.args)...)
+	return t
+}
 
 func or(c call) term {
-	t := junction(c.args, isTrue)
-	t.guard = eitherGuard(c.args)
+	t := predicate(junction(testsOf(c.args), isTrue))
+	t.holds, t.guard = junction(holdsOf(c.args...), isTrue), anyOf(guardsOf(c.args)...)
 	return t
 }
 
 // junction stops at the first operand that decides it.
-func junction(operands []term, decisive truth) term {
-	tests := testsOf(operands)
-	return predicate(func(e *Env) truth {
+func junction(tests []test, decisive truth) test {
+	return func(e *Env) truth {
 		result := decisive.not()
 		for _, t := range tests {
 			switch t(e) {
@@ -51,7 +61,7 @@ func junction(operands []term, decisive truth) term {
 			}
 		}
 		return result
-	})
+	}
 }
 
 func xor(c call) term {

@@ -32,7 +32,8 @@ var (
 type pattern struct {
 	*regexp.Regexp
 	size   int
-	prefix string // that every matching text starts with
+	prefix string   // that every matching text starts with
+	parts  []string // of which it contains one, unless there are none
 }
 
 // compilePattern refuses a pattern above the given size before it takes the memory.
@@ -44,7 +45,7 @@ func compilePattern(source string, limit int) (*pattern, error) {
 	if refused := new(resyntax.Error); errors.As(err, &refused) {
 		return nil, fmt.Errorf("%s in %s", refused.Code, syntax.Excerpt(refused.Expr))
 	}
-	p := &pattern{size: sizeOf(tree), prefix: anchoredPrefix(tree)}
+	p := &pattern{size: sizeOf(tree), prefix: anchoredPrefix(tree), parts: requiredSubstrings(tree)}
 	if p.size > limit {
 		return nil, fmt.Errorf("the patterns are over the size limit of %d steps", maxPatternSize)
 	}
@@ -71,6 +72,12 @@ func anchoredPrefix(tree *resyntax.Regexp) string {
 		return string(first.Rune)
 	}
 	return ""
+}
+
+// mayMatch is far quicker than a search.
+func (p *pattern) mayMatch(text string) bool {
+	return strings.HasPrefix(text, p.prefix) &&
+		(p.parts == nil || slices.ContainsFunc(p.parts, func(part string) bool { return strings.Contains(text, part) }))
 }
 
 // cost is what one search of text takes from the budget.
@@ -159,7 +166,7 @@ func matches(c call) term {
 		switch {
 		case p == nil:
 			return isUnknown
-		case !strings.HasPrefix(text, p.prefix):
+		case !p.mayMatch(text):
 			return isFalse
 		case !e.afford(p.cost(text)):
 			return isUnknown
@@ -168,7 +175,7 @@ func matches(c call) term {
 		}
 	})
 	if constant != nil {
-		t.guard = prefixGuard(c.args[0], constant.prefix)
+		t.guard = patternGuard(c.args[0], constant.prefix, constant.parts)
 	}
 	return t
 }

@@ -1,6 +1,9 @@
 package condition
 
-import "rulecast/internal/event"
+import (
+	"rulecast/internal/event"
+	"rulecast/ruleset/condition/syntax"
+)
 
 type (
 	eval func(*Env) event.Value
@@ -48,7 +51,10 @@ type term struct {
 	eval  eval
 	test  test // nil unless the term is a predicate
 	class class
-	guard *Guard // what the term needs of one field in order to be TRUE, if that is known
+
+	guard *Guard       // what the term needs in order to be TRUE, if that is known
+	holds test         // of AND and OR: replaces test where FALSE and NULL are alike
+	node  *syntax.Node // of an operation without windows, which can be the subject of a Guard
 
 	isConstant bool
 	constant   event.Value

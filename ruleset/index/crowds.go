@@ -8,9 +8,16 @@ import (
 
 // crowds stand in for statistics of events, which the index does not have. A test that shares its
 // values with few others is selective: an event that it finds, finds few rules besides.
-type crowds map[int]*crowd // by slot
+type crowds map[subject]*crowd
+
+// Working out an expression, or searching a text for substrings, costs as much as evaluating this many rules.
+const (
+	exprCost      = 3
+	substringCost = 8
+)
 
 type crowd struct {
+	tests   int
 	keys    map[string]int
 	texts   overlaps[string]
 	numbers overlaps[float64]
@@ -19,18 +26,7 @@ type crowd struct {
 func countCrowds[T comparable](members []*member[T]) crowds {
 	all := crowds{}
 	for _, m := range members {
-		for i := range m.tests {
-			t := &m.tests[i]
-			if all[t.slot] == nil {
-				all[t.slot] = &crowd{keys: map[string]int{}}
-			}
-			c := all[t.slot]
-			for _, key := range t.keys() {
-				c.keys[key]++
-			}
-			c.texts.add(t.textSpans)
-			c.numbers.add(t.numberSpan)
-		}
+		m.need.eachTest(all.add)
 	}
 	for _, c := range all {
 		c.texts.seal()
@@ -39,44 +35,93 @@ func countCrowds[T comparable](members []*member[T]) crowds {
 	return all
 }
 
-func (t *test) keys() []string {
-	if t.class == words {
-		return t.textKeys
+func (all crowds) add(t *test) {
+	c := all[t.subject]
+	if c == nil {
+		c = &crowd{keys: map[string]int{}}
+		all[t.subject] = c
 	}
-	return t.numberKeys
+	c.tests++
+	for _, key := range t.keys() {
+		c.keys[key]++
+	}
+	c.texts.add(t.textSpan)
+	c.numbers.add(t.numberSpan)
 }
 
-// size counts the tests, itself included, that share values with t.
+func (t *test) keys() []string {
+	if t.numberKeys != nil {
+		return t.numberKeys
+	}
+	return t.textKeys
+}
+
+// A plan is the tests through which a rule is found: an event that passes none does not meet it.
+// The zero plan finds the rule for every event.
+type plan struct {
+	ways  []way
+	crowd int
+}
+
+type way struct {
+	test   *test
+	screen screen
+}
+
+func (all crowds) plan(n need) (best plan) {
+	if n.test != nil {
+		return all.planTest(n.test)
+	}
+	for _, choice := range n.any {
+		p := all.plan(choice)
+		if p.ways == nil {
+			return plan{}
+		}
+		best = plan{append(best.ways, p.ways...), best.crowd + p.crowd}
+	}
+	chosen := 0
+	for i, part := range n.all {
+		if p := all.plan(part); p.ways != nil && (best.ways == nil || p.crowd < best.crowd) {
+			best, chosen = p, i
+		}
+	}
+	second := bestScreen(n.all, chosen)
+	for i := range best.ways {
+		if best.ways[i].screen == noScreen {
+			best.ways[i].screen = second
+		}
+	}
+	return best
+}
+
+// planTest counts the tests, itself included, that share values with t.
 // A span counts double, as it lets more values through than a key.
-func (all crowds) size(t *test) int {
-	c := all[t.slot]
-	size := 2 * max(c.texts.count(t.textSpans), c.numbers.count(t.numberSpan))
+func (all crowds) planTest(t *test) plan {
+	c := all[t.subject]
+	size := 2 * max(c.texts.count(t.textSpan), c.numbers.count(t.numberSpan))
 	for _, key := range t.keys() {
 		size += c.keys[key]
 	}
-	return size
+	if t.class == substrings {
+		size += substringCost
+	}
+	if t.expr != nil {
+		if size += exprCost; c.tests <= exprCost {
+			return plan{}
+		}
+	}
+	return plan{[]way{{t, noScreen}}, size}
 }
 
-// choose returns the least crowded test, and the best screen among the others.
-func (all crowds) choose(tests []test) (*test, screen) {
-	first := &tests[0]
-	if len(tests) == 1 {
-		return first, noScreen
-	}
-	least := all.size(first)
-	for i := 1; i < len(tests); i++ {
-		if size := all.size(&tests[i]); size < least {
-			first, least = &tests[i], size
+// bestScreen prefers a range of numbers, which is mostly a threshold that few events pass.
+func bestScreen(parts []need, except int) screen {
+	best := noScreen
+	for i, part := range parts {
+		if t := part.test; i != except && t != nil && t.screen != noScreen && (best == noScreen || !t.hasKeys()) {
+			best = t.screen
 		}
 	}
-	// A range of numbers makes the better screen: it is mostly a threshold that few events pass.
-	second := noScreen
-	for i := range tests {
-		if t := &tests[i]; t != first && t.screen != noScreen && (second == noScreen || !t.hasKeys()) {
-			second = t.screen
-		}
-	}
-	return first, second
+	return best
 }
 
 // overlaps counts the spans that meet a given one.

@@ -4,16 +4,19 @@ import (
 	"cmp"
 
 	"rulecast/internal/event"
+	"rulecast/ruleset/condition"
 )
 
-// A field holds the rules that are found through one slot.
+// A field holds the rules that are found through one subject.
 type field[T comparable] struct {
-	slot     int
-	texts    matcher[string, T]  // the quoted and words classes, for text
-	numeric  matcher[float64, T] // for numbers and for text
-	quoted   matcher[float64, T] // for numbers
-	prefixes spanTree[string, T]
-	byClass  [prefixes + 1][]posting[T] // for values that are an error to a whole class
+	slot       int
+	expr       *condition.Expr
+	texts      matcher[string, T]  // the quoted and words classes, for text
+	numeric    matcher[float64, T] // for numbers and for text
+	quoted     matcher[float64, T] // for numbers
+	prefixes   spanTree[string, T]
+	substrings substringSet[T]
+	byClass    [classes][]posting[T] // for values that are an error to a whole class
 }
 
 type matcher[K cmp.Ordered, T comparable] struct {
@@ -38,11 +41,13 @@ func (f *field[T]) add(t *test, p posting[T]) {
 		f.numeric.add(t.numberKeys, t.numberSpan, p)
 	case quoted:
 		f.quoted.add(t.numberKeys, t.numberSpan, p)
-		f.texts.add(t.textKeys, t.textSpans, p)
+		f.texts.add(t.textKeys, t.textSpan, p)
 	case words:
-		f.texts.add(t.textKeys, t.textSpans, p)
+		f.texts.add(t.textKeys, t.textSpan, p)
 	case prefixes:
-		f.prefixes.add(t.textSpans, p)
+		f.prefixes.add(t.textSpan, p)
+	default:
+		f.substrings.add(t.textKeys[0], p)
 	}
 }
 
@@ -54,7 +59,13 @@ func (f *field[T]) seal() {
 }
 
 func (f *field[T]) search(s *search[T]) {
-	v := s.row[f.slot]
+	v, ok := f.value(s.env)
+	if !ok {
+		for _, postings := range f.byClass {
+			s.take(postings)
+		}
+		return
+	}
 	switch v.Kind() {
 	case event.Null:
 		return
@@ -70,6 +81,21 @@ func (f *field[T]) search(s *search[T]) {
 	if len(f.prefixes) > 0 {
 		f.prefixes.search(s, v.String())
 	}
+	if all := f.byClass[substrings]; len(all) > 0 {
+		f.substrings.search(s, v.String(), all)
+	}
+}
+
+// value fails if an expression has an error, which is then for each of its rules to count.
+func (f *field[T]) value(env *condition.Env) (v event.Value, ok bool) {
+	if f.expr == nil {
+		return env.Row[f.slot], true
+	}
+	earlier := env.Err
+	env.Err = nil
+	v = f.expr.Eval(env)
+	ok, env.Err = env.Err == nil, earlier
+	return v, ok
 }
 
 func (f *field[T]) searchText(s *search[T], v event.Value) {

@@ -7,7 +7,7 @@ type member[T comparable] struct {
 	item      T
 	number    int32
 	eventType *string
-	tests     []test
+	need      need
 }
 
 // groups divide a segment's rules by event type.
@@ -46,25 +46,29 @@ func (gs *groups[T]) search(s *search[T], eventType event.Value) {
 	}
 }
 
-// A group holds each of its rules once: under the field of its most selective test, if it has any.
+// A group holds each of its rules under the subjects of its plan.
 type group[T comparable] struct {
 	unguarded []posting[T]
 	fields    []*field[T]
 }
 
 func newGroup[T comparable](members []*member[T]) *group[T] {
-	g, fields, crowds := &group[T]{}, map[int]*field[T]{}, countCrowds(members)
+	g, fields, crowds := &group[T]{}, map[subject]*field[T]{}, countCrowds(members)
 	for _, m := range members {
-		if len(m.tests) == 0 {
-			g.unguarded = append(g.unguarded, posting[T]{noScreen, m.item, m.number})
-			continue
+		ways := crowds.plan(m.need).ways
+		p := posting[T]{screen: noScreen, item: m.item, number: m.number, repeats: len(ways) > 1}
+		if ways == nil {
+			g.unguarded = append(g.unguarded, p)
 		}
-		first, second := crowds.choose(m.tests)
-		if fields[first.slot] == nil {
-			fields[first.slot] = &field[T]{slot: first.slot}
-			g.fields = append(g.fields, fields[first.slot])
+		for _, w := range ways {
+			f := fields[w.test.subject]
+			if f == nil {
+				f = &field[T]{slot: w.test.subject.slot, expr: w.test.expr}
+				fields[w.test.subject], g.fields = f, append(g.fields, f)
+			}
+			p.screen = w.screen
+			f.add(w.test, p)
 		}
-		fields[first.slot].add(first, posting[T]{second, m.item, m.number})
 	}
 	for _, f := range g.fields {
 		f.seal()

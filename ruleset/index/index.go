@@ -1,6 +1,6 @@
 // Package index finds the few rules, among very many, that an event has to meet.
 //
-// It leaves out a rule only if the event has another type, or if one of the rule's guards is certain
+// It leaves out a rule only if the event has another type, or if the rule's guard is certain
 // to miss without an error. Evaluating the rest so gives the hits and the errors of evaluating all.
 package index
 
@@ -20,9 +20,9 @@ const (
 
 // An Entry is an item and what an event needs for it to hit.
 type Entry[T comparable] struct {
-	Item   T
-	Type   *string // nil: any
-	Guards []condition.Guard
+	Item  T
+	Type  *string // nil: any
+	Guard *condition.Guard
 }
 
 // An Index is immutable. The zero Index is empty.
@@ -30,9 +30,9 @@ type Index[T comparable] struct {
 	segments []segment[T] // oldest first
 }
 
-// Candidates appends, once each, the items that may hit or err on the row of an event of the given type.
-func (x Index[T]) Candidates(eventType event.Value, row []event.Value, dst []T) []T {
-	s := search[T]{row: row, found: dst, screened: noScreen}
+// Candidates appends, once each, the items that may hit or err on an event of the given type.
+func (x Index[T]) Candidates(eventType event.Value, env *condition.Env, dst []T) []T {
+	s := search[T]{env: env, found: dst, screened: noScreen}
 	for i := range x.segments {
 		s.removed = x.segments[i].removed
 		x.segments[i].groups.search(&s, eventType)
@@ -73,11 +73,20 @@ func (x Index[T]) Without(items []T) Index[T] {
 
 // weigh estimates the cost of indexing the entries.
 func weigh[T comparable](entries []Entry[T]) int {
-	weight := len(entries)
+	weight := 0
 	for _, entry := range entries {
-		for _, guard := range entry.Guards {
-			weight += len(guard.Equals) + len(guard.Prefixes)
-		}
+		weight += weighGuard(entry.Guard)
+	}
+	return weight
+}
+
+func weighGuard(guard *condition.Guard) int {
+	if guard == nil {
+		return 1
+	}
+	weight := max(1, len(guard.Equals))
+	for _, part := range slices.Concat(guard.All, guard.Any) {
+		weight += weighGuard(part)
 	}
 	return weight
 }
@@ -102,7 +111,7 @@ func newSegment[T comparable](entries []Entry[T]) segment[T] {
 	members := make([]member[T], len(entries))
 	for n, entry := range entries {
 		s.numbers[entry.Item] = int32(n)
-		members[n] = member[T]{item: entry.Item, number: int32(n), eventType: entry.Type, tests: testsOf(entry.Guards)}
+		members[n] = member[T]{item: entry.Item, number: int32(n), eventType: entry.Type, need: needOf(entry.Guard)}
 	}
 	s.groups = newGroups(members)
 	return s

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"rulecast/internal/event"
 	"rulecast/ruleset/condition"
@@ -18,21 +17,30 @@ const afterAllText = "\xff"
 type class uint8
 
 const (
-	numeric  class = iota // some constant is a number, so the value is read as one
-	quoted                // texts that are all numbers, like '00501'
-	words                 // texts that are not, so a number as the value is an error
-	prefixes              // the value is read as text
+	numeric    class = iota // some constant is a number, so the value is read as one
+	quoted                  // texts that are all numbers, like '00501'
+	words                   // texts that are not, so a number as the value is an error
+	prefixes                // the value is read as text
+	substrings              // likewise
+	classes
 )
+
+// A subject is a field, or an expression by its text.
+type subject struct {
+	slot int
+	expr string
+}
 
 // A test is a guard in the forms that the index stores. It has keys or spans, not both.
 type test struct {
-	slot  int
-	class class
+	subject subject
+	expr    *condition.Expr
+	class   class
 
-	textKeys   []string // quoted, words
+	textKeys   []string // quoted, words, substrings
 	numberKeys []string // numeric, quoted
 
-	textSpans  []span[string]  // quoted, words, prefixes; they do not overlap
+	textSpan   []span[string]  // quoted, words, prefixes; one at most
 	numberSpan []span[float64] // numeric, quoted; one at most
 
 	screen screen
@@ -40,52 +48,35 @@ type test struct {
 
 func (t *test) hasKeys() bool { return len(t.textKeys)+len(t.numberKeys) > 0 }
 
-// testsOf leaves out the guards that it cannot use, and joins ranges on one field.
-func testsOf(guards []condition.Guard) []test {
-	tests := make([]test, 0, len(guards))
-	for _, guard := range guards {
-		t, ok := newTest(guard)
-		if !ok {
-			continue
-		}
-		if at := slices.IndexFunc(tests, t.joins); at >= 0 {
-			tests[at].narrow(t)
-		} else {
-			tests = append(tests, t)
-		}
-	}
-	return tests
-}
-
-func newTest(guard condition.Guard) (test, bool) {
+// newTest returns nil for a guard that the index cannot use.
+func newTest(guard *condition.Guard) *test {
+	t := &test{subject: subject{slot: guard.Slot}, expr: guard.Expr, screen: noScreen}
 	switch {
-	case len(guard.Prefixes) > 0:
-		return prefixTest(guard), true
-	case len(guard.Equals) > 0:
-		return equalityTest(guard)
-	default:
-		return rangeTest(guard)
-	}
-}
-
-func prefixTest(guard condition.Guard) test {
-	t := test{slot: guard.Slot, class: prefixes, screen: noScreen}
-	for _, prefix := range slices.Sorted(slices.Values(guard.Prefixes)) {
-		if last := len(t.textSpans) - 1; last < 0 || !strings.HasPrefix(prefix, t.textSpans[last].min) {
-			t.textSpans = append(t.textSpans, span[string]{prefix, prefix + afterAllText})
+	case guard.Prefix != "":
+		t.class, t.textSpan = prefixes, []span[string]{{guard.Prefix, guard.Prefix + afterAllText}}
+	case guard.Substring != "":
+		t.class, t.textKeys = substrings, []string{guard.Substring[:min(len(guard.Substring), longestSubstring)]}
+	case guard.Equals != nil:
+		if !t.setEquals(guard.Equals) {
+			return nil
 		}
+	case !t.setRange(guard.Min, guard.Max):
+		return nil
+	}
+	if guard.Expr != nil {
+		t.subject.expr, t.screen = guard.Expr.Text, noScreen
 	}
 	return t
 }
 
-func equalityTest(guard condition.Guard) (test, bool) {
-	class, ok := classify(guard.Equals)
-	t := test{slot: guard.Slot, class: class}
+func (t *test) setEquals(constants []event.Value) bool {
+	class, ok := classify(constants)
 	if !ok {
-		return t, false
+		return false
 	}
-	t.screen = screen{slot: int32(guard.Slot), hashed: class != numeric, span: span[float64]{math.Inf(1), math.Inf(-1)}}
-	for _, constant := range guard.Equals {
+	t.class = class
+	t.screen = screen{slot: int32(t.subject.slot), hashed: class != numeric, span: span[float64]{math.Inf(1), math.Inf(-1)}}
+	for _, constant := range constants {
 		if class != numeric {
 			t.textKeys = append(t.textKeys, constant.String())
 		}
@@ -99,30 +90,30 @@ func equalityTest(guard condition.Guard) (test, bool) {
 	slices.Sort(t.textKeys)
 	slices.Sort(t.numberKeys)
 	t.textKeys, t.numberKeys = slices.Compact(t.textKeys), slices.Compact(t.numberKeys)
-	return t, true
+	return true
 }
 
-func rangeTest(guard condition.Guard) (test, bool) {
-	bounds := slices.DeleteFunc([]event.Value{guard.Min, guard.Max}, event.Value.IsNull)
+func (t *test) setRange(low, high event.Value) bool {
+	bounds := slices.DeleteFunc([]event.Value{low, high}, event.Value.IsNull)
 	class, ok := classify(bounds)
-	t := test{slot: guard.Slot, class: class, screen: noScreen}
 	if !ok || len(bounds) == 0 || bounds[0].Kind() != bounds[len(bounds)-1].Kind() {
-		return t, false
+		return false
 	}
+	t.class = class
 	texts, numbers := span[string]{"", afterAllText}, span[float64]{math.Inf(-1), math.Inf(1)}
 	if class != numeric {
-		t.textSpans = append(t.textSpans, texts.between(guard.Min, guard.Max, event.Value.String))
+		t.textSpan = append(t.textSpan, texts.between(low, high, event.Value.String))
 	}
 	if class != words {
-		t.numberSpan = append(t.numberSpan, numbers.between(guard.Min, guard.Max, func(bound event.Value) float64 {
+		t.numberSpan = append(t.numberSpan, numbers.between(low, high, func(bound event.Value) float64 {
 			number, _ := bound.Number()
 			return approximate(number)
 		}))
 	}
 	if class == numeric {
-		t.screen = screen{slot: int32(guard.Slot), span: t.numberSpan[0]}
+		t.screen = screen{slot: int32(t.subject.slot), span: t.numberSpan[0]}
 	}
-	return t, true
+	return true
 }
 
 // classify fails for constants that no value can meet without an error.
@@ -151,13 +142,9 @@ func classify(constants []event.Value) (class, bool) {
 	}
 }
 
-func (t *test) joins(other test) bool {
-	return t.slot == other.slot && t.class == other.class && t.class != prefixes && !t.hasKeys() && !other.hasKeys()
-}
-
-func (t *test) narrow(other test) {
-	for i := range t.textSpans {
-		t.textSpans[i] = t.textSpans[i].intersect(other.textSpans[i])
+func (t *test) narrow(other *test) {
+	for i := range t.textSpan {
+		t.textSpan[i] = t.textSpan[i].intersect(other.textSpan[i])
 	}
 	for i := range t.numberSpan {
 		t.numberSpan[i] = t.numberSpan[i].intersect(other.numberSpan[i])
