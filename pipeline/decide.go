@@ -1,13 +1,10 @@
 package pipeline
 
 import (
-	"errors"
 	"slices"
 
 	"rulecast/ruleset"
 )
-
-var errWindowFailed = errors.New("a window's key or argument could not be worked out")
 
 // decide judges every event of a Batch whose windows are answered, and encodes the results.
 func (w *worker) decide() {
@@ -43,7 +40,7 @@ func (w *worker) judge(record int) {
 
 	w.enter(record)
 	key := w.env.Row[b.Set.KeySlot]
-	w.candidates = b.Set.Candidates(w.env.Row, w.candidates[:0])
+	w.candidates = b.Set.Candidates(&w.env, w.candidates[:0])
 	for _, rule := range w.candidates {
 		if !rule.Applies(key, s.time) {
 			continue
@@ -60,12 +57,12 @@ func (w *worker) judge(record int) {
 
 // holds evaluates a rule's condition on the entered record, and leaves any error in w.env.
 func (w *worker) holds(rule *ruleset.Rule, record int) bool {
-	w.env.Err, w.env.Windows = nil, w.env.Windows[:0]
-	for _, slot := range rule.WindowSlots {
+	w.env.Err, w.env.Windows, w.env.FailedWindows = nil, w.env.Windows[:0], w.env.FailedWindows[:0]
+	for i, slot := range rule.WindowSlots {
 		reading := &w.batch.readingsOf(record)[slot]
 		w.env.Windows = append(w.env.Windows, reading.Value)
 		if reading.Failed {
-			w.env.Err = errWindowFailed
+			w.env.FailedWindows = append(w.env.FailedWindows, i)
 		}
 	}
 	return rule.Condition.Holds(&w.env)

@@ -122,7 +122,12 @@ func (b *builder) window(n *syntax.Node) term {
 	}
 	index := len(b.windows)
 	b.windows = append(b.windows, w)
-	t := term{class: numeric, eval: func(e *Env) event.Value { return e.read(e.Windows[index]) }}
+	t := term{class: numeric, eval: func(e *Env) event.Value {
+		if slices.Contains(e.FailedWindows, index) {
+			e.fail(errWindow)
+		}
+		return e.read(e.Windows[index])
+	}}
 	if w.Func == aggregate.Min || w.Func == aggregate.Max || w.Func == aggregate.Lag {
 		t.class = argClass
 	}

@@ -10,8 +10,10 @@ import (
 type Env struct {
 	Row     []event.Value // by slot
 	Windows []event.Value // by Condition.Windows
-	Lists   Lists
-	Time    int64 // of the event, for the expiry of list rows
+	// FailedWindows are those of Windows whose key or argument had an error. Reading one is an error too.
+	FailedWindows []int
+	Lists         Lists
+	Time          int64 // of the event, for the expiry of list rows
 	// Err is the first reason why a part was NULL for want of a proper value. It holds no event
 	// data. The caller clears it.
 	Err error
@@ -36,6 +38,7 @@ const (
 
 var (
 	errBudget   = errors.New("the condition is over the work limit of 128 MiB for one event")
+	errWindow   = errors.New("a window's key or argument could not be worked out")
 	errTooLarge = errors.New("a function's result is over the size limit of 16 MiB")
 )
 
