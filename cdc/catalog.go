@@ -22,7 +22,8 @@ type followed struct {
 // refresh reads today's layout, and trusts it from now on.
 func (t *followed) refresh(ctx context.Context, srv *server) error {
 	t.layout = nil
-	err := inTransaction(ctx, srv.conn, func() error {
+	// DDL reaches the binlog before it commits, so a view from the start could be too old.
+	err := inTransaction(ctx, srv.conn, asOfEachQuery, func() error {
 		l, err := srv.layout(ctx, t.table)
 		if err != nil {
 			return err

@@ -15,7 +15,8 @@ import (
 )
 
 // Follow calls deliver, on the caller's goroutine and in commit order, with each transaction after
-// from that concerns the tables, and about once a second with an idle one. A table need not exist yet.
+// from that concerns the tables. An idle one comes as soon as it has caught up, and then about once a
+// second. A table need not exist yet.
 //
 // It reconnects for as long as it takes, and returns only the error of ctx or of deliver, or
 // ErrUnusable if the server-id is taken. To follow other tables, end it and call it again.
@@ -52,7 +53,7 @@ func (s *Source) relay(ctx context.Context, transactions <-chan *Transaction, de
 			if !open {
 				return nil
 			}
-			if reached = tx.Position; tx.Idle() && !tx.Gap {
+			if reached = tx.Position; tx.Idle() && !tx.caughtUp {
 				continue
 			}
 			next = tx
@@ -75,7 +76,8 @@ type follower struct {
 	serverID uint32
 	tables   []Table
 	position Position
-	lost     string // why the binlog cannot be read on from position
+	backlog  Position // the end of the binlog when the stream began, until that is reached
+	lost     string   // why the binlog cannot be read on from position
 }
 
 func (f *follower) run(ctx context.Context, out chan<- *Transaction) error {
@@ -123,6 +125,9 @@ func (f *follower) connect(ctx context.Context, out chan<- *Transaction) error {
 // advance hands a transaction over, and only then counts it as passed.
 func (f *follower) advance(ctx context.Context, out chan<- *Transaction, tx *Transaction) error {
 	position := tx.Position
+	if position.Covers(f.backlog) {
+		tx.caughtUp, f.backlog = true, Position{}
+	}
 	select {
 	case out <- tx:
 		f.position = position
@@ -138,6 +143,7 @@ func (f *follower) resume(ctx context.Context, srv *server, out chan<- *Transact
 	if err != nil {
 		return err
 	}
+	f.backlog = head
 	if f.lost == "" {
 		f.lost = head.whyNotAfter(f.position)
 	}

@@ -25,7 +25,7 @@ func (p Position) Covers(q Position) bool {
 		ours, theirs := p.gtidSet(), q.gtidSet()
 		return ours != nil && theirs != nil && p.flavor() == q.flavor() && ours.Contain(theirs)
 	}
-	return p.Server != "" && p.Server == q.Server && p.place().Compare(q.place()) >= 0
+	return q.File != "" && p.Server == q.Server && p.place().Compare(q.place()) >= 0
 }
 
 func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Offset) }

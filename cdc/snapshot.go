@@ -17,7 +17,7 @@ type Span struct{ From, To Position }
 // Read visits the tables as of one moment. It takes no row locks, and needs only SELECT.
 func (s *Source) Read(ctx context.Context, tables []Table, visit Visitor) error {
 	_, err := withServer(ctx, s, func(srv *server) (struct{}, error) {
-		return struct{}{}, inTransaction(ctx, srv.conn, func() error { return srv.readTables(ctx, tables, visit) })
+		return struct{}{}, inTransaction(ctx, srv.conn, asOfStart, func() error { return srv.readTables(ctx, tables, visit) })
 	})
 	return err
 }
@@ -101,7 +101,7 @@ func (s *server) view(ctx context.Context, read func(span Span, settled bool) er
 	if err != nil {
 		return err
 	}
-	return inTransaction(ctx, s.conn, func() error {
+	return inTransaction(ctx, s.conn, asOfStart, func() error {
 		to, err := s.head(ctx)
 		if err != nil {
 			return err

@@ -116,9 +116,16 @@ func (s *Source) dropIdleConns() {
 	s.db.SetMaxIdleConns(idleConns)
 }
 
-// inTransaction runs do in a read-only transaction that sees the tables as of its start.
-func inTransaction(ctx context.Context, conn *sql.Conn, do func() error) (err error) {
-	if _, err := conn.ExecContext(ctx, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"); err != nil {
+// An isolation says what a transaction sees of tables, and on MySQL of information_schema too.
+type isolation struct{ level, start string }
+
+var (
+	asOfStart     = isolation{"REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"}
+	asOfEachQuery = isolation{"READ COMMITTED", "START TRANSACTION READ ONLY"}
+)
+
+func inTransaction(ctx context.Context, conn *sql.Conn, view isolation, do func() error) (err error) {
+	if _, err := conn.ExecContext(ctx, "SET TRANSACTION ISOLATION LEVEL "+view.level); err != nil {
 		return err
 	}
 	defer func() {
@@ -126,7 +133,7 @@ func inTransaction(ctx context.Context, conn *sql.Conn, do func() error) (err er
 			err = ended
 		}
 	}()
-	if _, err := conn.ExecContext(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"); err != nil {
+	if _, err := conn.ExecContext(ctx, view.start); err != nil {
 		return err
 	}
 	return do()

@@ -27,7 +27,8 @@ type Transaction struct {
 	// so act on a Gap even if an earlier Position claims to cover it.
 	Gap bool
 
-	runs []run
+	runs     []run
+	caughtUp bool
 }
 
 // A Change is one row inserted (no Before), updated, or deleted (no After).
