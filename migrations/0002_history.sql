@@ -18,7 +18,9 @@ CREATE TABLE IF NOT EXISTS rule_batches (
   author       VARCHAR(384) NULL,
   statements   MEDIUMTEXT NULL,
   error        MEDIUMTEXT NULL,
-  resume_at    MEDIUMTEXT NOT NULL COMMENT 'the position to follow the binlog from'
+  resume_at    MEDIUMTEXT NOT NULL COMMENT 'the position to follow the binlog from',
+  previous_id  BIGINT NULL COMMENT 'keeps the numbers gapless, also on a server that has lost its newest batches',
+  FOREIGN KEY (previous_id) REFERENCES rule_batches (id)
 ) ENGINE = InnoDB CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
 
 -- One entry per row that a batch changed, held or released. A row's newest entry up to a batch

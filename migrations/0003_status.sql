@@ -11,10 +11,11 @@ CREATE TABLE IF NOT EXISTS rule_stats (
   warnings    TEXT NULL
 ) ENGINE = InnoDB CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
 
--- The fields and types that some event has had, on any instance.
+-- The fields and types that instances have looked for in events, and whether any has found them.
 CREATE TABLE IF NOT EXISTS rule_sightings (
   kind ENUM('field', 'type') NOT NULL,
   name VARCHAR(720) NOT NULL,
+  seen BOOLEAN NOT NULL,
   PRIMARY KEY (kind, name)
 ) ENGINE = InnoDB CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
 

@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"rulecast/ruleset"
+)
+
+// ErrIncompatible means that the history calls a row live which this build cannot compile.
+var ErrIncompatible = errors.New("another release of rulecast accepted a row that this one cannot run: use that release, or change the row while it runs")
+
+const (
+	faultsNamed = 10
+	faultSize   = 4 << 10
+)
+
+// faults says what is wrong with each bad row.
+type faults map[Key]string
+
+// add keeps a row's first fault.
+func (f faults) add(key Key, err error) {
+	if err != nil && f[key] == "" {
+		text := err.Error()
+		f[key] = strings.ToValidUTF8(text[:min(len(text), faultSize)], "")
+	}
+}
+
+func (f faults) String() string {
+	var lines []string
+	for _, key := range slices.SortedFunc(maps.Keys(f), compareKeys) {
+		if len(lines) == faultsNamed {
+			lines = append(lines, fmt.Sprintf("and %d more bad rows: see rule_held", len(f)-faultsNamed))
+			break
+		}
+		separator := ": "
+		if strings.HasPrefix(f[key], "column ") || strings.HasPrefix(f[key], "line ") {
+			separator = ", "
+		}
+		lines = append(lines, key.String()+separator+f[key])
+	}
+	return strings.Join(lines, "\n")
+}
+
+// stage puts the live rows of rules and lookups into the builder, but for those that are bad in themselves.
+func (l *Ledger) stage(builder *ruleset.Builder, entries []Entry) faults {
+	bad := faults{}
+	l.compileRules(entries, bad)
+	for _, e := range entries {
+		switch row := e.LiveRow(); {
+		case e.Table == Rules && row == "":
+			builder.DeleteRule(e.Name)
+		case e.Table == Rules:
+			if rule := l.compiled[row]; rule != nil {
+				builder.PutRule(rule, e.Version)
+			}
+		case row == "":
+			builder.DeleteLookup(e.Name)
+		default:
+			bad.add(e.Key, l.putLookup(builder, row))
+		}
+	}
+	return bad
+}
+
+func (l *Ledger) compileRules(entries []Entry, bad faults) {
+	var (
+		fresh []Entry
+		rows  []ruleset.RuleRow
+	)
+	for _, e := range entries {
+		if e.Table != Rules || e.LiveRow() == "" || l.compiled[e.LiveRow()] != nil {
+			continue
+		}
+		row, err := decode[ruleset.RuleRow](e.LiveRow())
+		if bad.add(e.Key, err); err == nil {
+			fresh, rows = append(fresh, e), append(rows, row)
+		}
+	}
+	if l.compiled == nil {
+		l.compiled = make(map[Row]*ruleset.Rule, len(rows))
+	}
+	rules, errs := l.set.CompileAll(rows)
+	for i, e := range fresh {
+		if bad.add(e.Key, errs[i]); errs[i] == nil {
+			l.compiled[e.LiveRow()] = rules[i]
+		}
+	}
+}
+
+func (l *Ledger) putLookup(builder *ruleset.Builder, text Row) error {
+	row, err := decode[ruleset.LookupRow](text)
+	if err != nil {
+		return err
+	}
+	lookup, err := l.set.CompileLookup(row)
+	if err == nil {
+		builder.PutLookup(lookup)
+	}
+	return err
+}
+
+func putListRow(builder *ruleset.Builder, key Key, text Row) error {
+	if text == "" {
+		builder.DeleteListRow(key.ListValue())
+		return nil
+	}
+	row, err := decodeListRow([]byte(text))
+	if err == nil {
+		builder.PutListRow(row)
+	}
+	return err
+}
