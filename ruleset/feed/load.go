@@ -1,0 +1,122 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/jmoiron/sqlx"
+
+	"rulecast/cdc"
+	"rulecast/migrations"
+	"rulecast/ruleset"
+	"rulecast/ruleset/feed/mirror"
+	"rulecast/ruleset/history"
+	"rulecast/ruleset/ledger"
+)
+
+// LoadOptions say which rules to read.
+type LoadOptions struct {
+	DSN   string
+	Rules ruleset.Options
+	Judge ledger.Judge
+	Batch int64 // 0: the tables as they stand
+}
+
+// Load returns a Set with today's lookup rows, and logs the rows that it leaves out as bad.
+// It writes nothing, and needs only SELECT.
+func Load(ctx context.Context, options LoadOptions) (set *ruleset.Set, err error) {
+	draft, err := OpenDraft(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, draft.Close()) }()
+	draft.LogHeld()
+	return draft.Set(ctx)
+}
+
+// A Draft is a private Ledger, on which changes can be tried without recording them.
+type Draft struct {
+	Ledger *ledger.Ledger
+
+	db      *sqlx.DB
+	source  *cdc.Source
+	mirrors *mirror.Mirrors
+	judge   ledger.Judge
+}
+
+// OpenDraft reads a past batch, or the tables as they stand. What no instance has recorded yet
+// counts as one more batch, in which each bad row is held alone.
+func OpenDraft(ctx context.Context, options LoadOptions) (*Draft, error) {
+	db, source, err := open(options.DSN)
+	if err != nil {
+		return nil, err
+	}
+	d := &Draft{
+		Ledger: ledger.New(ruleset.Empty(options.Rules)),
+		db:     db, source: source, mirrors: mirror.New(source, options.Rules.SpillDir, false), judge: options.Judge,
+	}
+	if err := d.read(ctx, options.Batch); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Draft) read(ctx context.Context, batch int64) error {
+	if err := d.db.PingContext(ctx); err != nil {
+		return fmt.Errorf("connect to MySQL: %w", err)
+	}
+	if err := migrations.Check(ctx, d.db.DB); err != nil {
+		return err
+	}
+	if batch != 0 {
+		return history.New(d.db).Rebuild(ctx, d.Ledger, batch)
+	}
+	if _, err := history.New(d.db).Restore(ctx, d.Ledger); err != nil {
+		return err
+	}
+	tables, comparison := newRuleTables(d.source), d.Ledger.Compare()
+	if err := d.source.Read(ctx, tables.all(), tables.each(comparison.Add)); err != nil {
+		return err
+	}
+	changes, err := comparison.Changes()
+	if err != nil {
+		return err
+	}
+	unrecorded, err := d.Ledger.ProposeApart(changes, d.Checks(ctx))
+	if err != nil || unrecorded == nil {
+		return err
+	}
+	return d.Ledger.Apply(unrecorded.ID, unrecorded.Entries)
+}
+
+// Checks are those of a running instance, for Ledger.Propose.
+func (d *Draft) Checks(ctx context.Context) ledger.Checks { return d.mirrors.Checks(ctx, d.judge) }
+
+// Set returns what is live in the Ledger, with today's lookup rows.
+func (d *Draft) Set(ctx context.Context) (*ruleset.Set, error) {
+	set, err := d.mirrors.Fill(ctx, d.Ledger.Set())
+	if err != nil {
+		return nil, err
+	}
+	return set, mirror.Join(d.mirrors.Problems(set))
+}
+
+// LogHeld warns of the rows that are not live as they stand in the tables.
+func (d *Draft) LogHeld() {
+	waiting := 0
+	for _, e := range d.Ledger.Held() {
+		if e.Error == "" {
+			waiting++
+			continue
+		}
+		slog.Warn("a bad row is held; its last good version, if any, is used", "table", string(e.Table), "row", e.Name, "error", e.Error)
+	}
+	if waiting > 0 {
+		slog.Warn("good rows are held with the bad rows of their transactions: see rule_held", "rows", waiting)
+	}
+}
+
+// Close frees the connections. Sets stay valid.
+func (d *Draft) Close() error { return errors.Join(d.source.Close(), d.db.Close()) }
