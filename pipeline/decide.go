@@ -2,9 +2,13 @@ package pipeline
 
 import (
 	"slices"
+	"time"
 
 	"rulecast/ruleset"
 )
+
+// One event in costSample has its rules timed.
+const costSample = 509
 
 // decide judges every event of a Batch whose windows are answered, and encodes the results.
 func (w *worker) decide() {
@@ -49,6 +53,9 @@ func (w *worker) judge(record int) {
 			w.note(rule, hit)
 		}
 	}
+	if w.judged++; w.judged%costSample == 0 {
+		w.sampleCosts(record)
+	}
 	if len(v.Hits) > 1 || len(v.Shadow) > 1 {
 		slices.SortFunc(v.Hits, ruleset.Order)
 		slices.SortFunc(v.Shadow, ruleset.Order)
@@ -66,6 +73,17 @@ func (w *worker) holds(rule *ruleset.Rule, record int) bool {
 		}
 	}
 	return rule.Condition.Holds(&w.env)
+}
+
+// sampleCosts evaluates the candidates again under a clock, so that other events pay nothing for it.
+func (w *worker) sampleCosts(record int) {
+	last := time.Now()
+	for _, rule := range w.candidates {
+		w.holds(rule, record)
+		now := time.Now()
+		rule.Counters.Cost.Add(int64(now.Sub(last)) * costSample)
+		last = now
+	}
 }
 
 // note takes in a rule that hit or erred. One that erred still masks: it might have hit.

@@ -24,6 +24,7 @@ type worker struct {
 	key        []byte
 	candidates []*ruleset.Rule
 	verdict    enrich.Verdict
+	judged     int
 	cooling    map[coolingSeries]int
 	cooled     []bool // by alert
 }

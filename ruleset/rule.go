@@ -38,6 +38,7 @@ type Rule struct {
 type Counters struct {
 	Hits, Errors atomic.Int64
 	LastHit      atomic.Int64 // event time
+	Cost         atomic.Int64 // nanoseconds spent on the condition, estimated from a sample of events
 }
 
 // Order sorts hits: by priority, highest first, then by id.

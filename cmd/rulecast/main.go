@@ -1,0 +1,69 @@
+// Command rulecast judges a stream of events by rules that live in MySQL tables.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type cli struct {
+	LogFormat string     `default:"text" enum:"text,json" help:"How logs are written to standard error: text or json."`
+	LogLevel  slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
+
+	Migrate migrateCommand `cmd:"" help:"Create or upgrade the tables."`
+	Run     runCommand     `cmd:"" help:"Judge Kafka records, or lines of standard input, by the live rules."`
+	Replay  replayCommand  `cmd:"" help:"Judge past events, without writing to MySQL or Kafka."`
+}
+
+func newParser(c *cli) *kong.Kong {
+	return kong.Must(c,
+		kong.Name("rulecast"),
+		kong.Description("Change the rules on a live event stream with one SQL statement."),
+		kong.DefaultEnvars("RULECAST"),
+		kong.Vars{"default_http": defaultHTTP},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)
+}
+
+func main() {
+	var c cli
+	parser := newParser(&c)
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	parser.FatalIfErrorf(err)
+	slog.SetDefault(c.logger())
+
+	// The first signal asks for a clean stop. After it, a second one kills.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(); err != nil {
+		c.fail(err)
+	}
+}
+
+func (c *cli) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+func (c *cli) fail(err error) {
+	if c.LogFormat == "json" {
+		slog.Error(err.Error())
+	} else {
+		fmt.Fprintln(os.Stderr, "rulecast: error:", err)
+	}
+	os.Exit(1)
+}
