@@ -26,6 +26,7 @@ const (
 type Source struct {
 	name   string
 	in     *bufio.Reader
+	file   *stoppable // what in reads, if it came from Until
 	live   bool
 	number int64
 	ended  bool
@@ -34,11 +35,15 @@ type Source struct {
 // NewSource returns a Source that goes by name in alerts and dead letters.
 // If it is live, an event without a time has the time of reading.
 func NewSource(name string, in io.Reader, live bool) *Source {
-	return &Source{name: name, in: bufio.NewReaderSize(in, readSize), live: live}
+	file, _ := in.(*stoppable)
+	return &Source{name: name, file: file, in: bufio.NewReaderSize(in, readSize), live: live}
 }
 
 // Next waits for one line, and adds those that were read with it.
-func (s *Source) Next(_ context.Context, b *pipeline.Batch) error {
+func (s *Source) Next(ctx context.Context, b *pipeline.Batch) error {
+	if s.file != nil {
+		s.file.abandoned = ctx.Done()
+	}
 	if err := s.readLine(b); err != nil {
 		return err
 	}
