@@ -3,18 +3,21 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/pprof"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 )
 
 type cli struct {
-	LogFormat string     `default:"text" enum:"text,json" help:"How logs are written to standard error: text or json."`
-	LogLevel  slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
+	LogFormat  string     `default:"text" enum:"text,json" help:"How logs are written to standard error: text or json."`
+	LogLevel   slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
+	CPUProfile string     `placeholder:"FILE" help:"Write a CPU profile of the whole command, for go tool pprof."`
 
 	Migrate migrateCommand `cmd:"" help:"Create or upgrade the tables."`
 	Run     runCommand     `cmd:"" help:"Judge Kafka records, or lines of standard input, by the live rules."`
@@ -46,9 +49,25 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	command.BindTo(ctx, (*context.Context)(nil))
-	if err := command.Run(); err != nil {
+	if err := c.profiled(command); err != nil {
 		c.fail(err)
 	}
+}
+
+func (c *cli) profiled(command *kong.Context) (err error) {
+	if c.CPUProfile == "" {
+		return command.Run()
+	}
+	file, err := os.Create(c.CPUProfile)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return err
+	}
+	defer pprof.StopCPUProfile()
+	return command.Run()
 }
 
 func (c *cli) logger() *slog.Logger {
