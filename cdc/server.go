@@ -21,6 +21,9 @@ type server struct {
 }
 
 func (s *Source) connect(ctx context.Context) (*server, error) {
+	// A pooled connection may be half-open, and then the others are too.
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
 	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to MySQL at %s: %w", s.config.Addr, err)
@@ -29,7 +32,9 @@ func (s *Source) connect(ctx context.Context) (*server, error) {
 		'version', 'server_id', 'server_uuid', 'server_uid', 'gtid_mode', 'lower_case_table_names', 'log_bin',
 		'binlog_format', 'binlog_row_image', 'binlog_row_value_options')`)
 	if err != nil {
-		return nil, errors.Join(err, conn.Close())
+		_ = conn.Close()
+		s.dropIdleConns()
+		return nil, fmt.Errorf("MySQL at %s does not answer: %w", s.config.Addr, err)
 	}
 	return &server{conn, settings, &s.layouts}, nil
 }
