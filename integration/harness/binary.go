@@ -40,14 +40,15 @@ func Root(t testing.TB) string {
 	return root
 }
 
-var build = sync.OnceValues(func() (string, error) {
+// build keeps the workspace, not just the path: the garbage collector would close its janitor's input.
+var build = sync.OnceValues(func() (*servers.Workspace, error) {
 	root, err := findRoot()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	workspace, err := servers.NewWorkspace("binary")
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	cmd := exec.Command("go", "build", "-o", workspace.Path("rulecast"))
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
@@ -55,7 +56,7 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	cmd.Dir = filepath.Join(root, "cmd", "rulecast")
 	_, err = servers.Output(cmd)
-	return workspace.Path("rulecast"), errors.Join(err, noteSources(root))
+	return workspace, errors.Join(err, noteSources(root))
 })
 
 // noteSources lists the checkout's directories. The go command sees that, and so reuses no test
@@ -72,9 +73,9 @@ func noteSources(root string) error {
 // Binary is the path of rulecast, built once per test binary, with the race detector if that has it.
 func Binary(t testing.TB) string {
 	t.Helper()
-	path, err := build()
+	workspace, err := build()
 	require.NoError(t, err)
-	return path
+	return workspace.Path("rulecast")
 }
 
 // Command prepares rulecast, without any RULECAST_ variable of the developer's.
