@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -163,55 +162,4 @@ func TestAnEventMeetsOnlyItsOwnRule(t *testing.T) {
 			}
 		})
 	}
-}
-
-// BenchmarkMatch finds and evaluates an event's rules, through the index and, for few rules, without it.
-func BenchmarkMatch(b *testing.B) {
-	for _, shape := range shapes {
-		for _, count := range []int{20, 50_000} {
-			b.Run(fmt.Sprintf("%s/rules=%d", shape.name, count), func(b *testing.B) {
-				set := withRules(b, empty(), shape.rows(count)...)
-				envs := make([]*condition.Env, 4096)
-				for i := range envs {
-					envs[i] = read(b, set, shape.event(rand.IntN(count)))
-				}
-				match := func(b *testing.B, find func(*condition.Env) []*ruleset.Rule) {
-					for i := 0; b.Loop(); i++ {
-						env := envs[i%len(envs)]
-						for _, r := range find(env) {
-							r.Condition.Holds(env)
-						}
-					}
-				}
-				rules := slices.Collect(set.Rules())
-				if count == 20 {
-					b.Run("scan", func(b *testing.B) { match(b, func(*condition.Env) []*ruleset.Rule { return rules }) })
-				}
-				b.Run("index", func(b *testing.B) {
-					match(b, func(env *condition.Env) []*ruleset.Rule { return set.Candidates(env, rules[:0]) })
-				})
-			})
-		}
-	}
-}
-
-func BenchmarkLoad50000Rules(b *testing.B) {
-	rows := shapes[0].rows(50_000)
-	for b.Loop() {
-		withRules(b, empty(), rows...)
-	}
-}
-
-func BenchmarkChangeOneOf50000Rules(b *testing.B) {
-	rows := shapes[0].rows(50_000)
-	set := withRules(b, empty(), rows...)
-	var times []time.Duration
-	for b.Loop() {
-		start := time.Now()
-		set = withRules(b, set, rows[rand.IntN(len(rows))])
-		times = append(times, time.Since(start))
-	}
-	slices.Sort(times)
-	b.ReportMetric(float64(times[len(times)*99/100].Microseconds()), "p99-µs")
-	b.ReportMetric(float64(times[len(times)-1].Microseconds()), "max-µs")
 }

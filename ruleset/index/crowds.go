@@ -98,6 +98,9 @@ func (all crowds) plan(n need) (best plan) {
 // A span counts double, as it lets more values through than a key.
 func (all crowds) planTest(t *test) plan {
 	c := all[t.subject]
+	if c.tests == 1 && !t.hasKeys() { // searching for one span costs more than evaluating its rule
+		return plan{}
+	}
 	size := 2 * max(c.texts.count(t.textSpan), c.numbers.count(t.numberSpan))
 	for _, key := range t.keys() {
 		size += c.keys[key]

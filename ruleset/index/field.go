@@ -20,8 +20,17 @@ type field[T comparable] struct {
 }
 
 type matcher[K cmp.Ordered, T comparable] struct {
-	keys  map[string][]posting[T]
-	spans spanTree[K, T]
+	sketch uint64 // of all keys
+	keys   map[string][]posting[T]
+	spans  spanTree[K, T]
+}
+
+// sketchOf picks one of 64 bits. Among few keys, that rules out most texts at a fraction of the cost of a hash.
+func sketchOf(key string) uint64 {
+	if key == "" {
+		return 1
+	}
+	return 1 << ((uint(len(key)) + 3*uint(key[0]) + 11*uint(key[len(key)-1])) % 64)
 }
 
 func (m *matcher[K, T]) add(keys []string, spans []span[K], p posting[T]) {
@@ -30,6 +39,7 @@ func (m *matcher[K, T]) add(keys []string, spans []span[K], p posting[T]) {
 	}
 	for _, key := range keys {
 		m.keys[key] = append(m.keys[key], p)
+		m.sketch |= sketchOf(key)
 	}
 	m.spans.add(spans, p)
 }
@@ -59,9 +69,12 @@ func (f *field[T]) seal() {
 }
 
 func (f *field[T]) search(s *search[T]) {
-	v, ok := f.value(s.env)
+	v, ok := s.env.Row[f.slot], true
+	if f.expr != nil {
+		v, ok = f.evaluate(s.env)
+	}
 	if !ok {
-		for _, postings := range f.byClass {
+		for _, postings := range &f.byClass {
 			s.take(postings)
 		}
 		return
@@ -74,7 +87,9 @@ func (f *field[T]) search(s *search[T]) {
 		if len(f.byClass[quoted]) > 0 {
 			searchNumber(&f.quoted, s, v)
 		}
-		s.take(f.byClass[words])
+		if all := f.byClass[words]; len(all) > 0 {
+			s.take(all)
+		}
 	default: // An object or an array compares as its text.
 		f.searchText(s, v)
 	}
@@ -86,11 +101,8 @@ func (f *field[T]) search(s *search[T]) {
 	}
 }
 
-// value fails if an expression has an error, which is then for each of its rules to count.
-func (f *field[T]) value(env *condition.Env) (v event.Value, ok bool) {
-	if f.expr == nil {
-		return env.Row[f.slot], true
-	}
+// evaluate fails if the expression has an error, which is then for each of its rules to count.
+func (f *field[T]) evaluate(env *condition.Env) (v event.Value, ok bool) {
 	earlier := env.Err
 	env.Err = nil
 	v = f.expr.Eval(env)
@@ -99,11 +111,12 @@ func (f *field[T]) value(env *condition.Env) (v event.Value, ok bool) {
 }
 
 func (f *field[T]) searchText(s *search[T], v event.Value) {
-	if f.texts.keys != nil {
-		s.take(f.texts.keys[v.String()])
+	text := v.String()
+	if f.texts.sketch&sketchOf(text) != 0 {
+		s.take(f.texts.keys[text])
 	}
 	if len(f.texts.spans) > 0 {
-		f.texts.spans.search(s, v.String())
+		f.texts.spans.search(s, text)
 	}
 	if len(f.byClass[numeric]) == 0 {
 		return
