@@ -12,17 +12,15 @@ import (
 type pair struct{ key, value []byte }
 
 // read passes the value of key to use, if there is one.
-func (d *disk) read(key []byte, use func(value []byte) error) error {
-	return d.db.View(func(txn *badger.Txn) error {
-		item, err := txn.Get(key)
-		if errors.Is(err, badger.ErrKeyNotFound) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		return useValue(item, use)
-	})
+func read(txn *badger.Txn, key []byte, use func(value []byte) error) error {
+	item, err := txn.Get(key)
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return useValue(item, use)
 }
 
 // useValue catches the value that Badger hands over empty, with no error, when its log is damaged.
@@ -37,7 +35,9 @@ func useValue(item *badger.Item, use func(value []byte) error) error {
 
 // get returns nil if there is no such key.
 func (d *disk) get(key []byte) (value []byte, err error) {
-	err = d.read(key, func(found []byte) error {
+	txn := d.db.NewTransaction(false)
+	defer txn.Discard()
+	err = read(txn, key, func(found []byte) error {
 		value = append([]byte{}, found...)
 		return nil
 	})

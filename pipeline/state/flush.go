@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"time"
@@ -61,8 +60,7 @@ func (s *Shard) anyLane(holds func(*lane) bool) bool {
 // discarded before the shard is frozen again.
 type Flush struct {
 	shard *Shard
-	pairs []pair
-	slab  []byte
+	keys  copies
 	saved saved
 	cost  time.Duration
 }
@@ -81,7 +79,7 @@ func (s *Shard) Freeze() *Flush {
 	var summaries [laneCount]*window.Summary
 	for i := range s.lanes {
 		prefix := s.lanes[i].prefix
-		summaries[i] = s.lanes[i].windows.Save(func(name, value []byte) { f.add(prefix, name, value) })
+		summaries[i] = s.lanes[i].windows.Save(func(name, value []byte) { f.keys.add(prefix, name, value) })
 	}
 	for i := range s.lanes {
 		l := &s.lanes[i]
@@ -93,18 +91,6 @@ func (s *Shard) Freeze() *Flush {
 	}
 	f.cost = time.Since(start)
 	return f
-}
-
-const slabSize = 64 << 10
-
-func (f *Flush) add(prefix, name, value []byte) {
-	keySize := len(prefix) + len(name)
-	if size := keySize + len(value); cap(f.slab)-len(f.slab) < size {
-		f.slab = make([]byte, 0, max(size, slabSize))
-	}
-	both := append(append(append(f.slab[len(f.slab):], prefix...), name...), value...)
-	f.slab = f.slab[:len(f.slab)+len(both)]
-	f.pairs = append(f.pairs, pair{both[:keySize:keySize], slices.Clip(both[keySize:])})
 }
 
 // Discard gives a flush up. The next one takes its keys too.
@@ -134,8 +120,9 @@ func (f *Flush) writeAndUnlock(c Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	written := len(f.pairs)
-	if err := f.writeKeys(d); err != nil {
+	written, keys := f.keys.count, f.keys
+	f.keys = copies{}
+	if err := keys.write(d, keys.sorted()); err != nil {
 		return err
 	}
 	if err := d.put(shardKey(checkpointPrefix, s.number), checkpoint); err != nil {
@@ -152,14 +139,6 @@ func (f *Flush) writeAndUnlock(c Checkpoint) error {
 	defer s.mu.Unlock()
 	s.flushedAt, s.flushCost = time.Now(), f.cost+time.Since(start)
 	return err
-}
-
-// writeKeys sorts them first: Badger's skip list takes neighbours much faster than scattered keys.
-func (f *Flush) writeKeys(d *disk) error {
-	pairs := f.pairs
-	f.pairs, f.slab = nil, nil
-	slices.SortFunc(pairs, func(a, b pair) int { return bytes.Compare(a.key, b.key) })
-	return d.write(pairs)
 }
 
 // publish tells the shard that its checkpoint has moved.

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/dgraph-io/badger/v4"
+
 	"rulecast/pipeline/window"
 )
 
@@ -38,8 +40,9 @@ type lane struct {
 
 	mu      sync.Mutex
 	windows *window.Shard
-	bytes   int64  // as the store's total has it
-	flushed uint64 // the tick of the checkpoint
+	bytes   int64       // as the store's total has it
+	flushed uint64      // the tick of the checkpoint
+	view    *badger.Txn // shared by the reads of one pack
 	name    []byte
 
 	log        logMarks
@@ -56,7 +59,18 @@ func (l *lane) init(store *Store, prefix []byte) {
 // Read makes the lane its windows' disk.
 func (l *lane) Read(name []byte, use func(value []byte) error) error {
 	l.name = append(append(l.name[:0], l.prefix...), name...)
-	return l.store.disk.Load().read(l.name, use)
+	if l.view == nil {
+		l.view = l.store.disk.Load().db.NewTransaction(false)
+	}
+	return read(l.view, l.name, use)
+}
+
+// closeView must come before evicting, for a view may be older than the keys that go.
+func (l *lane) closeView() {
+	if l.view != nil {
+		l.view.Discard()
+		l.view = nil
+	}
 }
 
 func (l *lane) load(d *disk, last savedLane, offset int64) error {

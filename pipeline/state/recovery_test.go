@@ -93,8 +93,8 @@ func (r *trial) disturb(on Lane, last *window.Asks) {
 		r.stepFlush(int64(len(r.log)))
 	case n < 19 && r.frozen != nil: // a crash amid the keys of a flush, or after them
 		share := r.stream.IntN(3) + 1
-		r.frozen.pairs = slices.DeleteFunc(r.frozen.pairs, func(pair) bool { return r.stream.IntN(3) >= share })
-		require.NoError(r.t, r.frozen.writeKeys(r.store.disk.Load()))
+		some := slices.DeleteFunc(r.frozen.keys.sorted(), func(spot) bool { return r.stream.IntN(3) >= share })
+		require.NoError(r.t, r.frozen.keys.write(r.store.disk.Load(), some))
 		r.recover()
 	case n == 19 && r.frozen != nil:
 		r.frozen.Discard()

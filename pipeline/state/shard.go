@@ -176,6 +176,7 @@ func (s *Shard) work(on Lane, f func(*lane) error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err := f(l)
+	l.closeView()
 	l.keepBudget()
 	return explain(err)
 }
