@@ -78,8 +78,8 @@ func (d *disk) write(pairs []pair) error {
 		}
 		bytes += len(p.key) + len(p.value)
 	}
-	if err := d.checkSpace(bytes); err != nil {
-		return fmt.Errorf("%s: %w", d.dir, err)
+	if err := checkSpace(d.dir, int64(bytes), d.freeSpace); err != nil {
+		return err
 	}
 	d.writers.RLock()
 	defer d.writers.RUnlock()
@@ -117,7 +117,7 @@ func (d *disk) drop(prefix []byte) error {
 
 // collectGarbage rewrites a value log, if there is one that is mostly dead.
 func (d *disk) collectGarbage() error {
-	if err := d.checkSpace(maxValue / 2); err != nil {
+	if err := checkSpace(d.dir, maxValue/4, d.freeSpace); err != nil {
 		return nil //nolint:nilerr // rewriting takes space before it frees any, and the next write reports a full disk
 	}
 	d.writers.RLock()

@@ -20,42 +20,46 @@ type copies struct {
 	count int
 }
 
+func appendCopy(dst, prefix, name, value []byte) []byte {
+	dst = binary.LittleEndian.AppendUint64(append(dst, byte(len(prefix)+len(name))), uint64(len(value)))
+	return append(append(append(dst, prefix...), name...), value...)
+}
+
+// copySize reads the header of the copy that starts data.
+func copySize(data []byte) int {
+	return copyHeader + int(data[0]) + int(binary.LittleEndian.Uint64(data[1:]))
+}
+
+func copyKey(data []byte) []byte { return slices.Clip(data[copyHeader:][:data[0]]) }
+
+func readCopy(data []byte) pair {
+	return pair{copyKey(data), slices.Clip(data[copyHeader+int(data[0]) : copySize(data)])}
+}
+
 func (c *copies) add(prefix, name, value []byte) {
 	size := copyHeader + len(prefix) + len(name) + len(value)
 	if n := len(c.slabs); n == 0 || cap(c.slabs[n-1])-len(c.slabs[n-1]) < size {
 		c.slabs = append(c.slabs, make([]byte, 0, max(size, slabSize)))
 	}
 	slab := &c.slabs[len(c.slabs)-1]
-	*slab = binary.LittleEndian.AppendUint64(append(*slab, byte(len(prefix)+len(name))), uint64(len(value)))
-	*slab = append(append(append(*slab, prefix...), name...), value...)
+	*slab = appendCopy(*slab, prefix, name, value)
 	c.count++
 }
 
 // A spot is where a copy starts.
 type spot struct{ slab, offset uint32 }
 
-func (c *copies) key(s spot) []byte {
-	data := c.slabs[s.slab][s.offset:]
-	return data[copyHeader:][:data[0]]
-}
-
-func (c *copies) pair(s spot) pair {
-	data, key := c.slabs[s.slab][s.offset:], c.key(s)
-	value := data[copyHeader+len(key):][:binary.LittleEndian.Uint64(data[1:])]
-	return pair{slices.Clip(key), slices.Clip(value)}
-}
+func (c *copies) at(s spot) []byte { return c.slabs[s.slab][s.offset:] }
 
 // sorted lists the copies in the order of their keys, in which Badger takes them much faster.
 func (c *copies) sorted() []spot {
 	spots := make([]spot, 0, c.count)
 	for i, slab := range c.slabs {
-		for offset := 0; offset < len(slab); {
+		for offset := 0; offset < len(slab); offset += copySize(slab[offset:]) {
 			spots = append(spots, spot{uint32(i), uint32(offset)})
-			p := c.pair(spots[len(spots)-1])
-			offset += copyHeader + len(p.key) + len(p.value)
 		}
 	}
-	slices.SortFunc(spots, func(a, b spot) int { return bytes.Compare(c.key(a), c.key(b)) })
+	slices.SortFunc(spots, func(a, b spot) int { return bytes.Compare(copyKey(c.at(a)), copyKey(c.at(b))) })
 	return spots
 }
 
@@ -64,7 +68,7 @@ func (c *copies) write(d *disk, spots []spot) error {
 	for chunk := range slices.Chunk(spots, pairsPerWrite) {
 		pairs = pairs[:0]
 		for _, s := range chunk {
-			pairs = append(pairs, c.pair(s))
+			pairs = append(pairs, readCopy(c.at(s)))
 		}
 		if err := d.write(pairs); err != nil {
 			return err

@@ -21,7 +21,7 @@ const (
 
 	// spareSpace is left for Badger's logs and compactions. It writes through mapped files, so a full
 	// disk would kill the process instead of returning an error.
-	spareSpace = 128 << 20
+	spareSpace = 124 << 20
 	// maxValue is the size of a value log, which a value cannot outgrow.
 	maxValue = 256 << 20
 )
@@ -65,7 +65,7 @@ func lockDir(dir string) (*os.File, error) {
 }
 
 func (d *disk) openBadger(durable bool) (err error) {
-	if err := d.checkSpace(0); err != nil {
+	if err := checkSpace(d.dir, 0, d.freeSpace); err != nil {
 		return err
 	}
 	o := badger.DefaultOptions(filepath.Join(d.dir, badgerFolder)).
@@ -111,11 +111,11 @@ func freeSpace(dir string) (uint64, error) {
 	return fs.Bavail * uint64(fs.Bsize), err
 }
 
-// checkSpace makes sure of room for some bytes, which pass through a log on their way to a table.
-func (d *disk) checkSpace(bytes int) error {
-	free, err := d.freeSpace(d.dir)
+// checkSpace makes sure of room for some bytes, twice over: they pass through a log on their way to a table.
+func checkSpace(dir string, bytes int64, freeSpace func(dir string) (uint64, error)) error {
+	free, err := freeSpace(dir)
 	if need := uint64(spareSpace + 2*bytes); err == nil && free < need {
-		return fmt.Errorf("%w (%s are free, and %s needed)", ErrDiskFull, humanize.IBytes(free), humanize.IBytes(need))
+		return fmt.Errorf("%w (%s has %s free, and needs %s)", ErrDiskFull, dir, humanize.IBytes(free), humanize.IBytes(need))
 	}
 	return err
 }

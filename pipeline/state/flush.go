@@ -1,68 +1,33 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"rulecast/pipeline/window"
 )
 
-const (
-	minFlushInterval = 5 * time.Second
-	// flushRest is how many times longer than all shards' flushes the time between them is.
-	flushRest = 40
-	// minEarlyFlush is the least change that is worth a flush for memory's sake.
-	minEarlyFlush = 16 << 10
-	// A flush looks at this many keys on disk for expiry, and two more for each that it wrote.
-	minSweep = 1000
-)
-
-// FlushDue reports whether it is time to Freeze the shard: because memory is short, or a replay would take long.
-func (s *Shard) FlushDue() bool {
-	s.mu.Lock()
-	flushing, age, cost := s.flushing, time.Since(s.flushedAt), s.flushCost
-	s.mu.Unlock()
-	if flushing {
-		return false
-	}
-	if s.store.isOver(flushShare) && s.anyLane(func(l *lane) bool { return l.windows.Changed() > max(l.bytes/8, minEarlyFlush) }) {
-		return true
-	}
-	return s.store.options.Dir != "" && s.store.hasRested(age, cost) && s.isChanged()
-}
-
-func (s *Store) hasRested(age, cost time.Duration) bool {
-	if every := s.options.FlushEvery; every > 0 {
-		return age >= every
-	}
-	return age >= minFlushInterval && age >= cost*flushRest*time.Duration(len(s.openShards()))
-}
-
-func (s *Shard) isChanged() bool {
-	return s.anyLane(func(l *lane) bool { return l.windows.Tick() != l.flushed })
-}
-
-func (s *Shard) anyLane(holds func(*lane) bool) bool {
-	for i := range s.lanes {
-		l := &s.lanes[i]
-		l.mu.Lock()
-		found := holds(l)
-		l.mu.Unlock()
-		if found {
-			return true
-		}
-	}
-	return false
-}
+// spillSlabs is how much of a spill is sorted and written at a time.
+const spillSlabs = 64
 
 // A Flush is a copy of the keys that a shard has changed since its checkpoint. It must be written or
 // discarded before the shard is frozen again.
 type Flush struct {
-	shard *Shard
-	keys  copies
-	saved saved
-	cost  time.Duration
+	shard   *Shard
+	keys    copies
+	spills  []frozenSpill
+	err     error // of Freeze
+	saved   saved
+	written int // keys
+	cost    time.Duration
+}
+
+// A frozenSpill holds nothing but the keys that were in a lane's spill.
+type frozenSpill struct {
+	spillView
+	prefix  []byte
+	flushed uint64 // keys stamped up to here are in Badger already
 }
 
 // Freeze copies the changed keys. Counting may go on at once.
@@ -78,8 +43,12 @@ func (s *Shard) Freeze() *Flush {
 	}
 	var summaries [laneCount]*window.Summary
 	for i := range s.lanes {
-		prefix := s.lanes[i].prefix
-		summaries[i] = s.lanes[i].windows.Save(func(name, value []byte) { f.keys.add(prefix, name, value) })
+		l := &s.lanes[i]
+		summaries[i] = l.windows.Save(func(name, value []byte) { f.keys.add(l.prefix, name, value) })
+		if l.spill != nil && l.failed == nil {
+			l.failed = f.freezeSpill(l)
+		}
+		f.err = cmp.Or(f.err, explain(l.failed))
 	}
 	for i := range s.lanes {
 		l := &s.lanes[i]
@@ -93,8 +62,24 @@ func (s *Shard) Freeze() *Flush {
 	return f
 }
 
+func (f *Flush) freezeSpill(l *lane) error {
+	defer l.account()
+	if err := l.rewriteSpill(); err != nil {
+		return err
+	}
+	view, err := l.spill.view()
+	if err == nil {
+		f.spills = append(f.spills, frozenSpill{view, l.prefix, l.flushed})
+	}
+	return err
+}
+
 // Discard gives a flush up. The next one takes its keys too.
 func (f *Flush) Discard() {
+	for _, frozen := range f.spills {
+		_ = frozen.file.Close() // it was only read
+	}
+	f.spills = nil
 	f.shard.mu.Lock()
 	defer f.shard.mu.Unlock()
 	f.shard.flushing = false
@@ -111,6 +96,9 @@ func (f *Flush) writeAndUnlock(c Checkpoint) error {
 	s, start := f.shard, time.Now()
 	defer s.writing.Unlock()
 	defer f.Discard()
+	if f.err != nil {
+		return f.err
+	}
 	d, err := s.store.needDisk()
 	if err != nil {
 		return err
@@ -120,9 +108,7 @@ func (f *Flush) writeAndUnlock(c Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	written, keys := f.keys.count, f.keys
-	f.keys = copies{}
-	if err := keys.write(d, keys.sorted()); err != nil {
+	if err := f.writeKeys(d); err != nil {
 		return err
 	}
 	if err := d.put(shardKey(checkpointPrefix, s.number), checkpoint); err != nil {
@@ -130,7 +116,7 @@ func (f *Flush) writeAndUnlock(c Checkpoint) error {
 	}
 	f.publish()
 	for i := range s.lanes {
-		if err := s.lanes[i].sweep(d, f.saved.Lanes[i].Summary, minSweep+2*written); err != nil {
+		if err := s.lanes[i].sweep(d, f.saved.Lanes[i].Summary, minSweep+2*f.written); err != nil {
 			return explain(err)
 		}
 	}
@@ -139,6 +125,30 @@ func (f *Flush) writeAndUnlock(c Checkpoint) error {
 	defer s.mu.Unlock()
 	s.flushedAt, s.flushCost = time.Now(), f.cost+time.Since(start)
 	return err
+}
+
+func (f *Flush) writeKeys(d *disk) error {
+	for _, frozen := range f.spills {
+		err := frozen.each(func(_ int64, p pair) error {
+			if window.StampOf(p.value) > frozen.flushed {
+				f.keys.add(frozen.prefix, p.key, p.value)
+			}
+			if len(f.keys.slabs) < spillSlabs {
+				return nil
+			}
+			return f.writeCopies(d)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return f.writeCopies(d)
+}
+
+func (f *Flush) writeCopies(d *disk) error {
+	keys := f.keys
+	f.keys, f.written = copies{}, f.written+keys.count
+	return keys.write(d, keys.sorted())
 }
 
 // publish tells the shard that its checkpoint has moved.
@@ -154,28 +164,4 @@ func (f *Flush) publish() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.checkpoint, s.trim = f.saved.Checkpoint, f.saved.trimOffset()
-}
-
-// sweep deletes those of the next keys on disk that had expired by the checkpoint.
-// What expired later must stay, for a replay starts from there.
-func (l *lane) sweep(d *disk, checkpoint *window.Summary, keys int) error {
-	var expired []pair
-	start := append(slices.Clone(l.prefix), l.cursor...)
-	l.cursor = nil
-	err := d.scan(l.prefix, start, func(key, value []byte) error {
-		name := key[len(l.prefix):]
-		if keys--; keys < 0 {
-			l.cursor = slices.Clone(name)
-			return errEnough
-		}
-		gone, err := checkpoint.Expired(name, value)
-		if gone {
-			expired = append(expired, pair{key: slices.Clone(key)})
-		}
-		return err
-	})
-	if err != nil || len(expired) == 0 {
-		return err
-	}
-	return d.write(expired)
 }

@@ -2,14 +2,14 @@ package state
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
 
 	"rulecast/pipeline/window"
 )
 
-// A Lane is one of a shard's two independent parts. Cooldowns are asked after deciding, when the windows are already some packs ahead.
+// A Lane is one of a shard's two independent parts. Cooldowns are asked after deciding, when the
+// windows are already some packs ahead.
 type Lane uint8
 
 // The lanes. The numbers are stored.
@@ -19,31 +19,26 @@ const (
 	laneCount
 )
 
-// The shares of the memory budget, in percent, from which ...
-const (
-	flushShare = 72  // changed keys are flushed early, so that they can be evicted
-	evictShare = 80  // keys are evicted
-	waitShare  = 100 // counting waits for a flush
-	// ... and the share down to which keys are evicted.
-	targetShare = 78
-)
-
-func (s *Store) isOver(share int64) bool {
-	return s.options.Memory > 0 && s.memory.Load() > s.options.Memory/100*share
-}
-
+// The newest version of each of a lane's keys is in the first of these that has the key: its windows, its spill, Badger.
 type lane struct {
 	store  *Store
 	prefix []byte
-	keys   atomic.Int64
-	cursor []byte // where the search for expired keys on disk goes on; only a flush uses it
+	cursor []byte // where the search for expired keys in Badger goes on; only a flush uses it
 
 	mu      sync.Mutex
 	windows *window.Shard
-	bytes   int64       // as the store's total has it
 	flushed uint64      // the tick of the checkpoint
 	view    *badger.Txn // shared by the reads of one pack
-	name    []byte
+	key     []byte
+	failed  error
+
+	spill     *spill // nil until a key is evicted
+	rewritten int64  // the spill's size when it was last rewritten
+	released  uint64 // flushed, when the spill last left keys to Badger
+
+	// As the store's totals have them.
+	usage   window.Usage
+	spilled int64
 
 	log        logMarks
 	summaryDue bool  // the next record starts with a summary
@@ -56,16 +51,21 @@ func (l *lane) init(store *Store, prefix []byte) {
 	l.windows = window.NewShard(window.Options{Lateness: store.options.Lateness, Disk: l})
 }
 
-// Read makes the lane its windows' disk.
+// TakeBack implements window.Disk.
+func (l *lane) TakeBack(name []byte, use func(value []byte) error) error {
+	return l.spill.take(name, use)
+}
+
+// Read implements window.Disk.
 func (l *lane) Read(name []byte, use func(value []byte) error) error {
-	l.name = append(append(l.name[:0], l.prefix...), name...)
 	if l.view == nil {
 		l.view = l.store.disk.Load().db.NewTransaction(false)
 	}
-	return read(l.view, l.name, use)
+	l.key = append(append(l.key[:0], l.prefix...), name...)
+	return read(l.view, l.key, use)
 }
 
-// closeView must come before evicting, for a view may be older than the keys that go.
+// closeView must come before any key is left to Badger, which a view might be too old to see.
 func (l *lane) closeView() {
 	if l.view != nil {
 		l.view.Discard()
@@ -83,32 +83,17 @@ func (l *lane) load(d *disk, last savedLane, offset int64) error {
 	l.log, l.flushed, l.logEnd = last.Log, last.Summary.Tick, offset
 	return d.scan(l.prefix, l.prefix, func(key, value []byte) error {
 		defer l.account()
-		return l.windows.Load(key[len(l.prefix):], value, !l.store.isOver(flushShare))
+		return l.windows.Load(key[len(l.prefix):], value, !l.store.isOver(loadShare))
 	})
-}
-
-func (l *lane) account() {
-	if u := l.windows.Usage(); u.Bytes != l.bytes || u.Keys != l.keys.Load() {
-		l.store.memory.Add(u.Bytes - l.bytes)
-		l.bytes = u.Bytes
-		l.keys.Store(u.Keys)
-	}
-}
-
-// keepBudget evicts the lane's share of what the store has too much.
-func (l *lane) keepBudget() {
-	l.account()
-	if l.store.isOver(evictShare) {
-		share := float64(l.bytes) / float64(l.store.memory.Load())
-		l.windows.Evict(int64(share * float64(l.store.options.Memory) * targetShare / 100))
-		l.account()
-	}
 }
 
 func (l *lane) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.windows = window.NewShard(window.Options{})
+	if l.spill != nil {
+		_ = l.spill.file.Close() // nothing in it is wanted
+	}
+	l.windows, l.spill = window.NewShard(window.Options{}), nil
 	l.account()
 }
 

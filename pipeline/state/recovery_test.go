@@ -34,7 +34,7 @@ func TestFaultsChangeNoAnswer(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := &trial{t: t, stream: windowtest.NewStream(seed)}
-			r.options = Options{Dir: t.TempDir(), Lateness: windowtest.Lateness, Memory: int64(seed%2) * 20_000}
+			r.options = Options{Dir: t.TempDir(), Lateness: windowtest.Lateness, Memory: []int64{0, 2000, 40_000, 8000}[seed%4]}
 			r.open()
 			defer func() { require.NoError(t, r.store.Close()) }()
 			r.run()
@@ -95,6 +95,10 @@ func (r *trial) disturb(on Lane, last *window.Asks) {
 		share := r.stream.IntN(3) + 1
 		some := slices.DeleteFunc(r.frozen.keys.sorted(), func(spot) bool { return r.stream.IntN(3) >= share })
 		require.NoError(r.t, r.frozen.keys.write(r.store.disk.Load(), some))
+		if r.frozen.keys = (copies{}); r.stream.IntN(2) == 0 {
+			require.NoError(r.t, r.frozen.writeKeys(r.store.disk.Load())) // those of the spills
+		}
+		r.frozen.Discard()
 		r.recover()
 	case n == 19 && r.frozen != nil:
 		r.frozen.Discard()

@@ -166,17 +166,21 @@ func (s *Shard) Replay(offset int64, record []byte) error {
 	return nil
 }
 
-// work runs f on a lane, within the memory budget.
+// work runs f on a lane, within the memory budget. A lane that has failed may have lost keys, so it does no more.
 func (s *Shard) work(on Lane, f func(*lane) error) error {
 	if s.store.isOver(waitShare) {
-		s.writing.Lock()   // only keys on disk can be evicted, so wait for the flush that is under way
+		s.writing.Lock()   // the spills are full, and only a flush makes room in them
 		s.writing.Unlock() //nolint:staticcheck // see above
 	}
 	l := &s.lanes[on]
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	err := f(l)
-	l.closeView()
-	l.keepBudget()
-	return explain(err)
+	if l.failed == nil {
+		l.failed = f(l)
+		l.closeView()
+	}
+	if l.failed == nil {
+		l.failed = l.keepBudget()
+	}
+	return explain(l.failed)
 }

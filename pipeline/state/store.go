@@ -3,6 +3,9 @@
 // A flush is not atomic, but its checkpoint is written last, and each value carries the tick at which
 // it last changed. So replaying the changelog from the checkpoint gives the same shard whichever
 // of the later values reached the disk, and so does replaying all that has not been trimmed.
+//
+// Keys beyond the budget go to a scratch file first, at 16 bytes of memory each. When that is too much
+// as well, they are left to Badger, at 2 bytes each in a filter that spares new keys the read.
 package state
 
 import (
@@ -48,7 +51,9 @@ type Options struct {
 // A Store is a state directory. It is safe for concurrent use.
 type Store struct {
 	options Options
-	memory  atomic.Int64 // of all open shards
+
+	// Totals of all open shards.
+	memory, keys, spilled atomic.Int64
 
 	opening sync.Mutex
 	disk    atomic.Pointer[disk] // nil until a temporary one is needed
@@ -149,12 +154,7 @@ type Usage struct {
 
 // Usage returns what the store holds now.
 func (s *Store) Usage() Usage {
-	u := Usage{Memory: s.memory.Load()}
-	for _, shard := range s.openShards() {
-		for i := range shard.lanes {
-			u.Keys += shard.lanes[i].keys.Load()
-		}
-	}
+	u := Usage{Memory: s.memory.Load(), Keys: s.keys.Load()}
 	if d := s.disk.Load(); d != nil {
 		u.Disk = d.size()
 	}

@@ -3,7 +3,6 @@ package state
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -257,32 +256,6 @@ func TestLocalKeepsCountsOverARestart(t *testing.T) {
 		require.NoError(t, local.Close())
 		require.NoError(t, store.Close())
 	}
-}
-
-func TestLocalSpillsToATemporaryDirectory(t *testing.T) {
-	const keys, budget = 60_000, 1_000_000
-	temporary := t.TempDir()
-	t.Setenv("TMPDIR", temporary)
-	store := open(t, Options{Memory: budget})
-	local, err := store.Local()
-	require.NoError(t, err)
-	var answers window.Answers
-	var peak int64
-	for round := range 2 {
-		for _, i := range rand.New(rand.NewPCG(1, uint64(round))).Perm(keys / 100) {
-			require.NoError(t, local.Count(Windows, pack(100*i, 100*i+100, 0), &answers))
-			for _, a := range answers.Items {
-				require.Equal(t, event.FromInt(int64(round+1)), a.Value)
-			}
-			peak = max(peak, store.memory.Load())
-		}
-	}
-	assert.Less(t, peak, int64(budget*3/2))
-	assert.Less(t, store.Usage().Keys, int64(keys/3))
-	require.NoError(t, local.Close())
-	require.NoError(t, store.Close())
-	left, _ := os.ReadDir(temporary)
-	assert.Empty(t, left)
 }
 
 func FuzzReplay(f *testing.F) {

@@ -1,16 +1,17 @@
 package window
 
 import (
-	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
 	"slices"
 )
 
-// A Disk holds the values that Save gave out.
+// A Disk holds the keys that are not in memory. Its methods pass a key's value to use, if they have one.
 type Disk interface {
-	// Read passes the value of key to use, if there is one.
-	Read(key []byte, use func(value []byte) error) error
+	// TakeBack looks for a key that Evict gave out, and forgets it.
+	TakeBack(name []byte, use func(value []byte) error) error
+	// Read looks for a key that was loaded as not resident.
+	Read(name []byte, use func(value []byte) error) error
 }
 
 const (
@@ -18,7 +19,7 @@ const (
 	keysPerWord   = 4
 )
 
-// coldKeys tells which keys may be on disk and not in memory, so that a new key costs no read.
+// coldKeys tells which keys Disk.Read may find, so that a new key costs no read.
 // It is a list of Bloom filters, each of which goes when all its keys have expired.
 type coldKeys []*filter
 
@@ -89,30 +90,25 @@ func (s *Shard) forgetCold(sr *series) {
 	s.usage.Bytes += sr.cold.size()
 }
 
-// fetch brings a key back into memory.
+// fetch brings a key back into memory, if it is on disk.
 func (s *Shard) fetch(sr *series, k *located, key []byte) (found bool, err error) {
-	s.name = appendName(s.name[:0], sr.id, key)
-	var stamp uint64
-	s.loaded.entries = s.loaded.entries[:0]
-	err = s.disk.Read(s.name, func(value []byte) (err error) {
-		stamp, err = s.loaded.decode(value)
-		return err
-	})
-	if found = err == nil && len(s.loaded.entries) > 0; found {
-		s.install(sr, k, key, stamp, s.loaded)
+	defer s.shrinkScratch()
+	s.name, s.loaded.entries = appendName(s.name[:0], sr.id, key), s.loaded.entries[:0]
+	if sr.evicted {
+		err = s.disk.TakeBack(s.name, s.decodeValue)
 	}
-	s.shrinkScratch()
+	if err == nil && len(s.loaded.entries) == 0 && sr.cold.mayHold(k.hash) {
+		err = s.disk.Read(s.name, s.decodeValue)
+	}
+	if found = err == nil && len(s.loaded.entries) > 0; found {
+		s.install(sr, k, key)
+	}
 	return found, err
 }
 
 // shrinkScratch lets go of the buffers that a very large key was read into.
 func (s *Shard) shrinkScratch() {
 	if s.loaded.size() > maxSegment {
-		s.loaded = newRun(0)
+		s.loaded.run = newRun(0)
 	}
-}
-
-// appendName appends what a key is called on disk.
-func appendName(dst []byte, series uint64, key []byte) []byte {
-	return append(binary.BigEndian.AppendUint64(dst, series), key...)
 }

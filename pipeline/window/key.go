@@ -15,14 +15,13 @@ func (s *Shard) locate(sr *series, k *located, hash uint64, key []byte) error {
 	if s.lookUp(sr, k, hash, key) {
 		return nil
 	}
-	if sr.cold.mayHold(hash) {
+	if sr.evicted || len(sr.cold) > 0 {
 		if found, err := s.fetch(sr, k, key); found || err != nil {
 			return err
 		}
 	}
 	k.record = k.segment.write(k.place, hash, key, s.tick-1, roomFor(0))
 	sr.charge(k.segment, 0, 1)
-	s.changed += int64(recordSize(len(key), 0))
 	return nil
 }
 
@@ -39,11 +38,7 @@ func (s *Shard) lookUp(sr *series, k *located, hash uint64, key []byte) bool {
 
 // restamp brings a key up to the current tick.
 func (s *Shard) restamp(sr *series, k *located) {
-	stamp := k.stamp()
-	if stamp <= s.copied {
-		s.changed += int64(k.size())
-	}
-	k.segment.settle(k.record, sr.limits(stamp, s.clock.Now), true)
+	k.segment.settle(k.record, sr.limits(k.stamp(), s.clock.Now), true)
 	k.setStamp(s.tick)
 }
 
@@ -63,7 +58,6 @@ func (k *located) hasNear(at, length int64) bool {
 // any other: it is there for its own answers, and gone at the next look.
 func (s *Shard) add(sr *series, k *located, q *question, p plan) {
 	g, box := k.segment, len(q.value.box(q.text))
-	s.changed += int64(entrySize + box)
 	if !k.isHot() && (k.record[countByte] == maxSmall || box > maxSmallBox) {
 		g.heat(k.record, run{k.entries(), &g.text})
 	}
@@ -102,9 +96,9 @@ func (s *Shard) addHot(sr *series, k *located, q *question, p plan) {
 	sr.charge(k.segment, int64(h.growth()), 0)
 }
 
-// install writes a key that was read from disk.
-func (s *Shard) install(sr *series, k *located, key []byte, stamp uint64, entries run) {
-	g := k.segment
+// install writes the key whose value was last decoded.
+func (s *Shard) install(sr *series, k *located, key []byte) {
+	g, stamp, entries := k.segment, s.loaded.stamp, s.loaded.run
 	before := cap(g.text)
 	hasLongBox := slices.ContainsFunc(entries.entries, func(e entry) bool { return len(e.value.box(entries.text)) > maxSmallBox })
 	if len(entries.entries) >= maxSmall || hasLongBox {

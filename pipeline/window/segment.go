@@ -103,15 +103,6 @@ func (g *segment) link(r record, h *hotKey) {
 
 func (g *segment) hotKey(r record) *hotKey { return g.hot[r.entries()[0].at] }
 
-// runs returns all the entries of r.
-func (g *segment) runs(r record, buffer *[1]run) []run {
-	if r.isHot() {
-		return g.hotKey(r).chunks
-	}
-	buffer[0] = run{r.entries(), &g.text}
-	return buffer[:]
-}
-
 // records yields the live records. The loop may overwrite the one it is given and those before it.
 func (g *segment) records() iter.Seq[record] {
 	return func(yield func(record) bool) {

@@ -6,11 +6,12 @@ import "slices"
 type series struct {
 	retention
 	table
-	id     uint64
-	plan   plan
-	cold   coldKeys
-	named  uint64 // the last pack that named it
-	cursor int    // the segment that was last looked at for a sweep
+	id      uint64
+	plan    plan
+	cold    coldKeys
+	evicted bool   // some key has been
+	named   uint64 // the last pack that named it
+	cursor  int    // the segment that was last looked at for a sweep
 }
 
 // open returns the series with this id, which is dropped if it is new.

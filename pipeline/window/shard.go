@@ -38,20 +38,17 @@ type Shard struct {
 	refused []bool        // by ask: a cooldown kept it from being counted
 
 	usage   Usage
-	changed int64  // bytes since the last Save
-	copied  uint64 // the tick of the last Save
-	saved   uint64 // keys stamped up to here are on disk
-	ahead   uint64 // the highest stamp that came from disk
-
-	victims   []victim // the segments that this turn of evictions has yet to visit
-	evictable bool     // another turn may find something
+	saved   uint64   // keys stamped up to here need no saving
+	ahead   uint64   // the highest stamp that came from disk
+	victims []victim // the segments that this turn of evictions has yet to visit
 
 	// Buffers that are reused.
-	tally    tally
-	loaded   run
-	name     []byte
-	replayed Asks
-	touched  byte
+	tally       tally
+	loaded      storedValue
+	decodeValue func([]byte) error // loaded.decode, bound once
+	name        []byte
+	replayed    Asks
+	touched     byte
 }
 
 type askedSeries struct {
@@ -61,7 +58,9 @@ type askedSeries struct {
 
 // NewShard returns an empty shard.
 func NewShard(o Options) *Shard {
-	return &Shard{lateness: o.Lateness.Microseconds(), disk: o.Disk, clock: clock{Now: never}, series: map[uint64]*series{}, loaded: newRun(0)}
+	s := &Shard{lateness: o.Lateness.Microseconds(), disk: o.Disk, clock: clock{Now: never}, series: map[uint64]*series{}}
+	s.loaded.run, s.decodeValue = newRun(0), s.loaded.decode
+	return s
 }
 
 // Count adds the asks to their windows and replaces the content of answers. An empty pack still tells

@@ -1,0 +1,65 @@
+package window
+
+import "encoding/binary"
+
+// appendName appends what a key is called on disk.
+func appendName(dst []byte, series uint64, key []byte) []byte {
+	return append(binary.BigEndian.AppendUint64(dst, series), key...)
+}
+
+// A key's value on disk is its stamp, its newest time, and its entries: each the step from the time
+// before it (at first the newest) with the aged bit below, and a packed value.
+func appendValue(dst []byte, g *segment, r record) []byte {
+	runs := []run{{r.entries(), &g.text}}
+	if r.isHot() {
+		runs = g.hotKey(r).chunks
+	}
+	last := runs[len(runs)-1].newest()
+	dst = binary.AppendVarint(binary.AppendUvarint(dst, r.stamp()), last)
+	for _, part := range runs {
+		for _, e := range part.entries {
+			step := (e.at - last) << 1
+			if e.value.isAged() {
+				step++
+			}
+			dst, last = e.value.load(part.text).AppendPacked(binary.AppendVarint(dst, step)), e.at
+		}
+	}
+	return dst
+}
+
+func readHead(name, value []byte) (series uint64, key []byte, e Extent, err error) {
+	if len(name) < 8 || len(name) > 8+maxKey {
+		return 0, nil, e, ErrDamaged
+	}
+	in := reader{data: value}
+	e = Extent{in.uvarint(), in.time(0)}
+	return binary.BigEndian.Uint64(name), name[8:], e, in.err
+}
+
+// StampOf returns the tick at which a key's value last changed.
+func StampOf(value []byte) uint64 {
+	in := reader{data: value}
+	return in.uvarint()
+}
+
+type storedValue struct {
+	stamp uint64
+	run
+}
+
+// decode replaces the content of r.
+func (r *storedValue) decode(value []byte) error {
+	r.entries, *r.text = r.entries[:0], (*r.text)[:0]
+	in := reader{data: value}
+	r.stamp = in.uvarint()
+	newest := in.time(0)
+	for at := newest; len(in.data) > 0; {
+		step := in.varint()
+		at += step >> 1
+		in.expect(at >= -maxTime && at <= newest && (step >= 0 || len(r.entries) == 0))
+		r.entries = append(r.entries, entry{at, newCell(in.value(), r.text) | cell(step&1)*agedBit})
+	}
+	in.expect(len(r.entries) > 0 && r.newest() == newest)
+	return in.err
+}
