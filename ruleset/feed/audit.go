@@ -18,7 +18,7 @@ const (
 	// restFactor keeps the reading of large tables to a fiftieth of one core.
 	restFactor = 50
 	// longestRulesRest leaves the rest of a minute for finding and recording a difference.
-	longestRulesRest = 35 * time.Second
+	longestRulesRest = 30 * time.Second
 	// mendAttempts bounds how often a snapshot may lose to other instances before the stream goes on.
 	mendAttempts = 5
 )
@@ -37,6 +37,7 @@ type audit struct {
 	passed  map[uint64]bool // the follower's digests since the survey began; nil between surveys
 	results chan surveyed
 	result  *surveyed
+	suspect bool // the last survey differed
 }
 
 type surveyed struct {
@@ -102,6 +103,11 @@ func (f *follower) advance(ctx context.Context, group *errgroup.Group, a *audit)
 	a.passed, a.result = nil, nil
 	if r.err != nil {
 		slog.Debug("cannot compare with the tables; retrying", "error", r.err.Error())
+		return nil
+	}
+	// Where the follower has itself skipped ahead by reading the table, one survey can differ for nothing.
+	if a.suspect = !agrees && !a.suspect; a.suspect {
+		a.begin(ctx, group)
 		return nil
 	}
 	if !agrees {

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -123,9 +124,11 @@ func text(value json.RawMessage) string {
 	return string(value)
 }
 
+var errAltered = errors.New("a column does not have the type that rulecast migrate gave it: alter it back")
+
 func decode[T ruleset.RuleRow | ruleset.LookupRow](row Row) (decoded T, err error) {
 	if err := json.Unmarshal([]byte(row), &decoded); err != nil {
-		return decoded, alteredTable(err)
+		return decoded, fmt.Errorf("%w (%w)", errAltered, err)
 	}
 	return decoded, nil
 }
@@ -135,21 +138,23 @@ func decodeListRow(data []byte) (row ruleset.ListRow, err error) {
 	d := jx.GetDecoder()
 	defer jx.PutDecoder(d)
 	d.ResetBytes(data)
-	err = d.ObjBytes(func(d *jx.Decoder, column []byte) (err error) {
+	err = d.ObjBytes(func(d *jx.Decoder, column []byte) error {
 		if d.Next() == jx.Null {
 			return d.Null()
 		}
+		var (
+			raw jx.Raw
+			err error
+		)
 		switch string(column) {
 		case "list":
 			row.List, err = d.Str()
 		case "value":
 			row.Value, err = d.Str()
 		case "note":
-			var raw jx.Raw
 			raw, err = d.Raw()
 			row.Note = ruleset.JSON(raw)
-		default:
-			var raw jx.Raw
+		case "expires_at":
 			if raw, err = d.Raw(); err == nil {
 				err = row.ExpiresAt.UnmarshalJSON(raw)
 			}
@@ -157,7 +162,7 @@ func decodeListRow(data []byte) (row ruleset.ListRow, err error) {
 		return err
 	})
 	if err != nil {
-		return row, alteredTable(err)
+		return row, errAltered
 	}
 	return row, nil
 }
@@ -176,8 +181,4 @@ func encodeListRow(row ruleset.ListRow) Row {
 	w.RawStr(cmp.Or(string(row.Note), "null"))
 	w.ObjEnd()
 	return Row(w.Buf)
-}
-
-func alteredTable(err error) error {
-	return fmt.Errorf("a column does not have the type that rulecast migrate gave it: alter it back (%w)", err)
 }
