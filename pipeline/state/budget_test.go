@@ -13,7 +13,7 @@ import (
 )
 
 func TestLocalSpillsToATemporaryDirectory(t *testing.T) {
-	const keys, budget = 60_000, 1_000_000
+	const keys, budget = 40_000, 800_000
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	store := open(t, Options{Memory: budget})

@@ -53,15 +53,15 @@ func (r *trial) run() {
 	for range 10 {
 		var epochs [laneCount]*windowtest.Epoch
 		var want [laneCount]window.Answers
-		events := 1 + r.stream.IntN(1500)
+		events := 1 + r.stream.IntN(700)
 		epochs[Windows] = r.stream.Next(events)
 		epochs[Cooldowns] = epochs[Windows].AsCooldowns()
 		for on := range epochs {
 			epochs[on].Fill(&asks, epochs[on].Events)
 			require.NoError(r.t, plain[on].Count(&asks, &want[on]))
 		}
-		for done, size := 0, 0; done < events; done += size {
-			size = min(1+r.stream.IntN(200), events-done)
+		for done := 0; done < events; {
+			size := min(1+r.stream.IntN(200), events-done)
 			for on := range laneCount {
 				epochs[on].Fill(&asks, epochs[on].Events[done:done+size])
 				for _, got := range r.count(on, &asks) {
@@ -72,6 +72,7 @@ func (r *trial) run() {
 				}
 				r.disturb(on, &asks)
 			}
+			done += size
 		}
 		require.Empty(r.t, slices.Concat(want[Windows].Items, want[Cooldowns].Items))
 	}

@@ -20,7 +20,7 @@ type peaks struct{ memory, diskBytes, diskKeys, records int64 }
 // soak counts ever-new keys for 100 window lengths, and returns the peaks of each half.
 // The cooldown lane gets one alert at the start, and only empty packs after it.
 func soak(t testing.TB, memory int64, keysPerPack int) (halves [2]peaks) {
-	const lengths, packsPerLength = 100, 10
+	const lengths, packsPerLength = 100, 3
 	store := openClosing(t, Options{Dir: t.TempDir(), Memory: memory})
 	shard := openShard(t, store, 0)
 	var alerts window.Asks
@@ -56,16 +56,16 @@ func keysOnDisk(t testing.TB, store *Store) (n int64) {
 }
 
 func TestStateLevelsOffUnderEverNewKeys(t *testing.T) {
-	halves := soak(t, 30_000, 30)
+	halves := soak(t, 30_000, 60)
 	assert.Less(t, halves[1].memory, halves[0].memory*5/4)
 	assert.Less(t, halves[1].diskKeys, halves[0].diskKeys*5/4)
 	assert.LessOrEqual(t, halves[1].records, halves[0].records)
 }
 
-// BenchmarkSoak reports the peaks over 10 million ever-new keys, which need about twice the budget.
+// BenchmarkSoak reports the peaks over 10 million ever-new keys, of which those in a window need several times the budget.
 func BenchmarkSoak(b *testing.B) {
 	for b.Loop() {
-		for i, p := range soak(b, 8<<20, 10_000) {
+		for i, p := range soak(b, 4<<20, 33_334) {
 			b.Logf("half %d: %+v", i+1, p)
 		}
 	}

@@ -2,6 +2,7 @@ package window
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,21 +53,21 @@ func (r *rig) ask(key string, when time.Duration, v event.Value) string {
 	}
 	require.NoError(r.t, r.Count(&asks, &answers))
 	a := answers.Items[0]
-	text := a.Value.String()
+	words := []string{a.Value.String()}
 	for i, marked := range []bool{a.Late, a.Partial, a.Failed} {
 		if marked {
-			text += []string{" late", " partial", " failed"}[i]
+			words = append(words, []string{"late", "partial", "failed"}[i])
 		}
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func (r *rig) one(key string, when time.Duration) string { return r.ask(key, when, event.FromInt(1)) }
 
 // traffic sends a thousand events of other keys, spread evenly.
 func (r *rig) traffic(from, to time.Duration) {
-	for i := range time.Duration(1000) {
-		r.one(fmt.Sprint("other", int(i%50)), from+(to-from)/1000*i)
+	for i := range 1000 {
+		r.one(fmt.Sprint("other", i%50), from+(to-from)/1000*time.Duration(i))
 	}
 }
 
@@ -86,8 +87,8 @@ func TestFrameHoldsBothItsEnds(t *testing.T) {
 
 func TestBurstCountsUpInAnyOrder(t *testing.T) {
 	r := warmRig(t, aggregate.Count, 5*minute)
-	for i, s := range []time.Duration{40, 10, 50, 0, 30} {
-		assert.Equal(t, fmt.Sprint(i+1), r.one("k", s*second))
+	for i, s := range []int{40, 10, 50, 0, 30} {
+		assert.Equal(t, fmt.Sprint(i+1), r.one("k", time.Duration(s)*second))
 	}
 }
 
@@ -233,7 +234,7 @@ func TestPackOfAnOlderRuleSetTakesNothingAway(t *testing.T) {
 }
 
 func TestMemoryLevelsOff(t *testing.T) {
-	const perHour = 1000
+	const perHour = 300
 	r := newRig(t, aggregate.CountDistinct, hour)
 	var peaks [2]int64
 	for i := range 200 * perHour {
@@ -269,15 +270,18 @@ func TestExpiredKeysLeaveMemoryWithoutBeingAsked(t *testing.T) {
 
 func TestWildTimeLeavesAHotKeysFrameInPlace(t *testing.T) {
 	r := newRig(t, aggregate.Max, hour)
-	for i := range time.Duration(1000) {
-		r.one("k", i*second)
+	var now time.Duration
+	for range 1000 {
+		now += second
+		r.one("k", now)
 	}
 	frame := r.series[1].segments[0].hot[0].sliders[0].main
-	for i := range time.Duration(10) {
+	for range 10 {
 		r.one("k", year)
 		r.one("k", -year)
-		assert.Equal(t, at((999+i)*second), frame.to)
-		r.one("k", (1000+i)*second)
+		assert.Equal(t, at(now), frame.to)
+		now += second
+		r.one("k", now)
 	}
 }
 

@@ -30,9 +30,9 @@ type filter struct {
 	opened int64 // the horizon when it was made
 }
 
-// bitsOf chooses a word, and five bits in it.
+// bitsOf chooses a word, and five bits in it. Not by the hash's first bits: keys come segment by segment.
 func (f *filter) bitsOf(hash uint64) (*uint64, uint64) {
-	word, _ := bits.Mul64(hash, uint64(len(f.words)))
+	word, _ := bits.Mul64(bits.RotateLeft64(hash, 16), uint64(len(f.words)))
 	return &f.words[word], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
 }
 

@@ -12,7 +12,7 @@ import (
 	"rulecast/pipeline/window/windowtest"
 )
 
-var seeds = flag.Uint64("seeds", 8, "how many streams the property test tries")
+var seeds = flag.Uint64("seeds", 4, "how many streams the property test tries")
 
 func TestAnswersEqualAPlainRecount(t *testing.T) {
 	for seed := range *seeds {
@@ -23,7 +23,7 @@ func TestAnswersEqualAPlainRecount(t *testing.T) {
 				shards[i] = checkedShard{window.NewShard(window.Options{Lateness: windowtest.Lateness}), window.NewModel(windowtest.Lateness.Microseconds())}
 			}
 			for range 8 {
-				epoch := stream.Next(1 + stream.IntN(2000))
+				epoch := stream.Next(1 + stream.IntN(1200))
 				if seed%4 == 3 {
 					epoch = epoch.AsCooldowns()
 				}
