@@ -1,9 +1,11 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"rulecast/internal/event"
 	"rulecast/ruleset"
@@ -31,11 +33,21 @@ type Clock struct {
 	options ruleset.Options
 	scanner *event.Scanner
 	scratch event.Scratch
+
+	label   []byte // how the time field usually starts
+	depth   int
+	excerpt []byte // an event of nothing but the time field, up to its value
 }
 
 // NewClock returns a Clock for the time field and zone of options.
 func NewClock(options ruleset.Options) *Clock {
-	return &Clock{options: options, scanner: event.NewScanner([]event.Field{{Path: event.ParsePath(options.TimeField)}})}
+	path := event.ParsePath(options.TimeField)
+	c := &Clock{options: options, scanner: event.NewScanner([]event.Field{{Path: path}}), depth: len(path)}
+	for _, name := range path {
+		c.label = []byte(`"` + name + `":`)
+		c.excerpt = append(append(c.excerpt, '{'), c.label...)
+	}
+	return c
 }
 
 // TimeOf returns the time at which a record will be judged, or why it will be a dead letter.
@@ -46,6 +58,35 @@ func (c *Clock) TimeOf(record Record) (micros int64, err error) {
 		return 0, err
 	}
 	return timeOf(row[0], record.Time, &c.options)
+}
+
+// Glance is TimeOf at a fraction of the cost, for putting records in order: where it can, it
+// only searches for the field's name. So it may find a time in a record that has none, or is broken.
+func (c *Clock) Glance(record Record) (micros int64, err error) {
+	before, after, found := bytes.Cut(record.Value, c.label)
+	sure := found && (c.depth == 1 && bytes.Count(before, []byte("{")) == 1 || !bytes.Contains(after, c.label))
+	if end := slices.IndexFunc(after, func(b byte) bool { return b == ',' || b == '}' }); sure && end > 0 {
+		if micros, err := c.timeOfValue(after[:end], record.Time); err == nil {
+			return micros, nil
+		}
+	}
+	return c.TimeOf(record)
+}
+
+func (c *Clock) timeOfValue(value []byte, fallback int64) (int64, error) {
+	if len(value) < 19 && !slices.ContainsFunc(value, func(b byte) bool { return b < '0' || b > '9' }) {
+		var whole int64
+		for _, digit := range value {
+			whole = whole*10 + int64(digit-'0')
+		}
+		return timeOf(event.FromInt(whole), fallback, &c.options)
+	}
+	short := append(c.excerpt, value...)
+	for range c.depth {
+		short = append(short, '}')
+	}
+	c.excerpt = short[:len(c.excerpt)]
+	return c.TimeOf(Record{Value: short, Time: fallback})
 }
 
 // Timed returns a Source that fails if its first events all lack a time,
