@@ -36,6 +36,15 @@ func (t Topic) Partitions() []Partition {
 	return all
 }
 
+// Pick lists some of the partitions.
+func (t Topic) Pick(indexes []int32) []Partition {
+	some := make([]Partition, len(indexes))
+	for i, index := range indexes {
+		some[i] = Partition{t.Name, index}
+	}
+	return some
+}
+
 // Describe asks the cluster about a topic, once. For a topic that does not
 // exist the error is sarama.ErrUnknownTopicOrPartition.
 func (c *Client) Describe(ctx context.Context, name string) (Topic, error) {

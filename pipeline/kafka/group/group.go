@@ -78,7 +78,7 @@ func (g *Group) Join(ctx context.Context) (Assignment, error) {
 		})
 		switch {
 		case errors.Is(err, sarama.ErrUnknownMemberId):
-			g.memberID = ""
+			g.Reclaim()
 		case errors.Is(err, sarama.ErrMemberIdRequired), errors.Is(err, sarama.ErrRebalanceInProgress), errors.Is(err, sarama.ErrIllegalGeneration):
 		case errors.Is(err, sarama.ErrInconsistentGroupProtocol):
 			return assignment, fmt.Errorf("group %s has members that are not this release of rulecast: choose another --group: %w", g.options.Group, err)
@@ -154,6 +154,9 @@ func (g *Group) Heartbeat(ctx context.Context, m Member, rebalancing func()) err
 		}
 	}
 }
+
+// Reclaim makes the next Join take the instance's place from whatever holds it.
+func (g *Group) Reclaim() { g.memberID = "" }
 
 // Leave gives up the instance's place, so that the others need not wait for
 // its session to time out. It tries once.

@@ -24,6 +24,8 @@ const (
 // A Target is a topic to write to, with the limits that its brokers enforce.
 type Target struct {
 	cluster.Topic
+	Settings cluster.Settings
+
 	codec sarama.CompressionCodec
 	// room is how many bytes of records fit a batch.
 	room int
@@ -44,7 +46,7 @@ func NewTarget(ctx context.Context, client *cluster.Client, topic cluster.Topic,
 	}
 	either := settings.Int("message.timestamp.difference.max.ms", math.MaxInt64)
 	return &Target{
-		Topic: topic, codec: codec, room: int(room),
+		Topic: topic, Settings: settings, codec: codec, room: int(room),
 		before: min(either, settings.Int("message.timestamp.before.max.ms", math.MaxInt64)),
 		after:  min(either, settings.Int("message.timestamp.after.max.ms", math.MaxInt64)),
 	}, nil

@@ -1,0 +1,191 @@
+package kafka
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"rulecast/internal/event"
+	"rulecast/pipeline"
+	"rulecast/pipeline/kafka/outbox"
+	"rulecast/pipeline/kafka/shuffle"
+	"rulecast/pipeline/kafka/txn"
+	"rulecast/pipeline/state"
+	"rulecast/pipeline/window"
+)
+
+// settleAfter is how many micro-batches in a row must ask only own shards
+// before it pays to wait for the pending ones, and count directly again.
+const settleAfter = 64
+
+// A counter takes a micro-batch's asks to their shards.
+type counter struct {
+	*session
+
+	// Count owns these.
+	windows     shuffle.Encoder
+	lastPending chan struct{}
+	localRun    int
+
+	cooldowns shuffle.Encoder // Cool's
+}
+
+func newCounter(s *session) *counter {
+	c := &counter{session: s, lastPending: make(chan struct{}), localRun: settleAfter}
+	close(c.lastPending)
+	return c
+}
+
+// Count counts directly only after all pending micro-batches, whose asks it would otherwise overtake.
+func (c *counter) Count(ctx context.Context, b *pipeline.Batch) error {
+	f := c.flightOf(b)
+	if c.localRun++; !f.pending && c.asksOthers(b.Windows) {
+		c.localRun = 0
+	}
+	resumed := f.pending
+	if resumed || c.localRun == 0 || c.localRun < settleAfter && !closed(c.lastPending) {
+		f.pending, f.written = true, make(chan struct{})
+		if c.lastPending = f.written; resumed {
+			return nil
+		}
+		return c.exclusively(ctx, func() error { return c.ask(ctx, b, f) })
+	}
+
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-c.lastPending:
+	}
+	if err := c.gate.Acquire(ctx, 1); err != nil {
+		return context.Cause(ctx)
+	}
+	return c.countOwn(state.Windows, b, b.Windows, f)
+}
+
+func closed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func (c *counter) asksOthers(exchanges []pipeline.Exchange) bool {
+	for shard := range exchanges {
+		if exchanges[shard].Asks.Len() > 0 && c.shards.Get(int32(shard)) == nil {
+			c.shuffled.Store(true)
+			return true
+		}
+	}
+	return false
+}
+
+// countOwn answers the asks of this instance's shards, and gives the flight their changelog.
+func (c *counter) countOwn(lane state.Lane, b *pipeline.Batch, exchanges []pipeline.Exchange, f *flight) error {
+	for shard := range exchanges {
+		exchanges[shard].Answers.Items = exchanges[shard].Answers.Items[:0]
+	}
+	if len(b.Records) == 0 {
+		return nil
+	}
+	records := make([][]byte, len(c.ownShards))
+	countEvery := func(first, step int) (err error) {
+		for i := first; i < len(records) && err == nil; i += step {
+			exchange := &exchanges[c.ownShards[i]]
+			records[i], err = c.shards.Get(c.ownShards[i]).Count(lane, &exchange.Asks, &exchange.Answers)
+		}
+		return err
+	}
+	// Counting is about a quarter of the work, and other micro-batches keep the other cores busy.
+	var helpers errgroup.Group
+	step := 1
+	if lane == state.Windows {
+		step = max(min(runtime.GOMAXPROCS(0)/3, len(records)), 1)
+	}
+	for first := 1; first < step; first++ {
+		helpers.Go(func() error { return countEvery(first, step) })
+	}
+	err := errors.Join(countEvery(0, step), helpers.Wait())
+
+	for i, record := range records {
+		if record != nil {
+			f.messages = append(f.messages, message{c.topics.changelog, c.ownShards[i], record})
+		}
+	}
+	return err
+}
+
+// ask sends all of a micro-batch's asks through Kafka, own shards' too: an
+// answer must outlive this instance, as the count that gave it does.
+func (c *counter) ask(ctx context.Context, b *pipeline.Batch, f *flight) error {
+	asks := make([]int, c.Total) // by partition
+	var requests []message
+	for shard := range b.Windows {
+		pack := &b.Windows[shard].Asks
+		if pack.Len() == 0 {
+			continue
+		}
+		for i := range pack.Events() {
+			asks[b.Records[i].Partition]++
+		}
+		request, err := c.windows.Windows(pack, b.Records)
+		if err != nil {
+			return err
+		}
+		requests = append(requests, message{c.topics.asks, int32(shard), bytes.Clone(request)})
+	}
+	return c.outbox.Add(ctx, func(d *outbox.Draft) {
+		c.send(d, requests...)
+		for _, m := range f.moves {
+			if position := m.advance(d, b.Set.Batch); m.to > m.from {
+				wait := c.tracker.Expect(m.partition, m.from, outbox.Span{End: m.to, Batch: b.Set.Batch, Asks: asks[m.partition]})
+				position.Pending, f.waits = append(position.Pending, wait.Span), append(f.waits, wait)
+			}
+		}
+		d.Hurry()
+	})
+}
+
+func (c *counter) Await(ctx context.Context, b *pipeline.Batch) error {
+	if f := c.flightOf(b); f.pending {
+		return c.tracker.Collect(ctx, b, f.waits)
+	}
+	return nil
+}
+
+// Cool hands the alerts whose cooldown is elsewhere to its owner, and so drops them here.
+func (c *counter) Cool(ctx context.Context, b *pipeline.Batch) error {
+	f := c.flightOf(b)
+	if f.pending {
+		if err := c.gate.Acquire(ctx, 1); err != nil {
+			return context.Cause(ctx)
+		}
+	}
+	if err := c.countOwn(state.Cooldowns, b, b.Cooldowns, f); err != nil || !c.asksOthers(b.Cooldowns) {
+		return err
+	}
+	for shard := range b.Cooldowns {
+		exchange := &b.Cooldowns[shard]
+		if exchange.Asks.Len() == 0 || c.shards.Get(int32(shard)) != nil {
+			continue
+		}
+		request, err := c.cooldowns.Cooldowns(&exchange.Asks, func(i int) shuffle.Alert {
+			record, value := b.Alerts.At(i)
+			alert := shuffle.Alert{Partition: b.Records[record].Partition, Millis: f.originals[record].Millis}
+			if c.topics.alerts.Fits(txn.Record{Value: value}) { // else it stays, for the sink to make a dead letter of
+				alert.Value = value
+				exchange.Answers.Items = append(exchange.Answers.Items, window.Answer{Event: int32(i), Value: event.FromInt(0)})
+			}
+			return alert
+		})
+		if err != nil {
+			return err
+		}
+		f.messages = append(f.messages, message{c.topics.asks, int32(shard), bytes.Clone(request)})
+	}
+	return nil
+}

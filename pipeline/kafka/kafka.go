@@ -1,0 +1,239 @@
+// Package kafka runs the engine from one topic to others, exactly once for
+// read_committed readers, on any number of instances.
+//
+// Outputs, what was counted, and offsets with the group's generation are
+// committed together. After any failure an instance drops what it has in
+// memory and starts again from what is committed, as it does after a crash.
+//
+// Events stay with their partition's owner, and shard s belongs to the owner
+// of partition s. A micro-batch that asks only its own instance's shards is
+// counted at once; any other goes through the asks and answers topics.
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/IBM/sarama"
+	"golang.org/x/sync/errgroup"
+
+	"rulecast/pipeline"
+	"rulecast/pipeline/kafka/changelog"
+	"rulecast/pipeline/kafka/cluster"
+	"rulecast/pipeline/kafka/fetch"
+	"rulecast/pipeline/kafka/group"
+	"rulecast/pipeline/state"
+	"rulecast/ruleset"
+)
+
+const (
+	// recoveryPause keeps an error that comes again at once from flooding the group and the log.
+	recoveryPause = 250 * time.Millisecond
+	// A coordinator that fails over can take a member for its own impostor once. Twice within this time, there is one.
+	impostorWithin = time.Minute
+)
+
+// Rules are the Sets that a Pipeline judges by.
+type Rules interface {
+	pipeline.Rules
+	// Wait returns once the current Set is of the batch or a later one.
+	Wait(ctx context.Context, batch int64) error
+	// At returns the Set of a past batch.
+	At(ctx context.Context, batch int64) (*ruleset.Set, error)
+}
+
+// Options describe one instance of a pipeline.
+type Options struct {
+	Cluster                      cluster.Config
+	In, Out, Alerts, DeadLetters string
+	// Group also starts the names of the internal topics and the transactional ids.
+	Group string
+	// Instance is unique in the group, and the same after a restart.
+	Instance       string
+	Compression    sarama.CompressionCodec // of the three outputs
+	SessionTimeout time.Duration
+	// MaxSkew is how far in event time an instance may read ahead of one that
+	// has a backlog. Zero derives it from the windows and the Lateness.
+	MaxSkew, Lateness time.Duration
+
+	Engine *pipeline.Engine
+	Rules  Rules
+	Store  *state.Store
+	// Report is told of the Status about every second.
+	Report func(Status)
+}
+
+// Status is how an instance stands.
+type Status struct {
+	// Ready says that it has joined the group and restored its shards.
+	Ready bool
+	// Partitions are its share of the input: none if there are more instances than partitions.
+	Partitions []int32
+	// Lag is how many offsets of them are still to be judged.
+	Lag int64
+}
+
+// A Pipeline is one instance.
+type Pipeline struct {
+	options Options
+	client  *cluster.Client
+	group   *group.Group
+	shards  *changelog.Shards
+	status  atomic.Pointer[Status]
+}
+
+// New returns a Pipeline, which does not connect until it is run.
+func New(o Options) *Pipeline {
+	p := &Pipeline{
+		options: o,
+		client:  cluster.NewClient(o.Cluster, cluster.RequestTimeout),
+		shards:  changelog.New(o.Cluster, o.Store),
+		group: group.New(o.Cluster, group.Options{
+			Group: o.Group, Instance: o.Instance, SessionTimeout: o.SessionTimeout,
+			Topic: o.In, Companions: []string{o.Group + asksSuffix},
+		}),
+	}
+	p.status.Store(new(Status))
+	return p
+}
+
+// Status is safe to call from any goroutine.
+func (p *Pipeline) Status() Status { return *p.status.Load() }
+
+func (p *Pipeline) report(status Status) {
+	p.status.Store(&status)
+	p.options.Report(status)
+}
+
+// Run judges events until stop ends, and then commits what is under way,
+// leaves the group and saves the shards. Cancelling ctx abandons all at once.
+// Once it has reached Kafka, it fails only for what an operator must mend.
+func (p *Pipeline) Run(ctx, stop context.Context) error {
+	defer p.client.Close()
+	defer p.group.Close()
+	defer p.shards.Drop()
+	if err := p.options.Store.Claim(fmt.Sprintf("group %s on topic %s", p.options.Group, p.options.In)); err != nil {
+		return err
+	}
+	stopping, release := either(ctx, stop)
+	defer release()
+	if _, err := p.prepareTopics(stopping); stopping.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+
+	err := p.takePart(ctx, stopping)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err := p.group.Leave(ctx); err != nil {
+		slog.Warn("could not leave the group: the other instances take over after --session-timeout", "error", err)
+	}
+	if err != nil {
+		return err
+	}
+	return p.shards.Checkpoint()
+}
+
+// takePart works through the group's generations. Without an error, the shards hold only what is committed.
+func (p *Pipeline) takePart(ctx, stopping context.Context) error {
+	var displaced time.Time
+	for stopping.Err() == nil {
+		err := p.generation(ctx, stopping)
+		p.report(Status{})
+		if err == nil {
+			continue
+		}
+		p.shards.Drop()
+		switch {
+		case errors.Is(err, sarama.ErrFencedInstancedId) && time.Since(displaced) < impostorWithin:
+			return fmt.Errorf("another instance of group %s has this --server-id: give each its own: %w", p.options.Group, err)
+		case errors.Is(err, sarama.ErrFencedInstancedId):
+			displaced = time.Now()
+			p.group.Reclaim()
+		case !p.recoverable(err):
+			return p.explain(err)
+		}
+		slog.Warn("starting again from the last commit", "error", err)
+		sleep(stopping, recoveryPause)
+	}
+	return nil
+}
+
+func (p *Pipeline) recoverable(err error) bool {
+	if gone, ok := errors.AsType[*fetch.OutOfRangeError](err); ok {
+		return gone.Partition.Topic == p.options.Group+changelogSuffix // an earlier owner's last trim
+	}
+	return cluster.Recoverable(err)
+}
+
+func (p *Pipeline) explain(err error) error {
+	gone, ok := errors.AsType[*fetch.OutOfRangeError](err)
+	if !ok {
+		return err
+	}
+	return fmt.Errorf("%w, where group %[2]s is to go on: records were deleted before they were read, probably by the topic's retention. "+
+		"To go on without them, stop the group and run kafka-consumer-groups.sh --group %[2]s --topic %[3]s:%[4]d --reset-offsets --to-earliest --execute",
+		err, p.options.Group, gone.Partition.Topic, gone.Partition.Index)
+}
+
+// errOver ends the goroutines of a generation in which nothing failed.
+var errOver = errors.New("the generation is over")
+
+// generation joins the group, and works until it rebalances or the instance is stopped.
+func (p *Pipeline) generation(ctx, stopping context.Context) error {
+	assignment, err := p.group.Join(stopping)
+	if stopping.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	slog.Info("joined the group", "group", p.options.Group, "generation", assignment.Generation, "partitions", assignment.Partitions)
+
+	tasks, ctx := errgroup.WithContext(ctx)
+	ending, end := either(ctx, stopping)
+	defer end()
+	tasks.Go(func() error { return p.group.Heartbeat(ctx, assignment.Member, end) })
+	tasks.Go(func() error {
+		if len(assignment.Partitions) == 0 {
+			p.shards.Drop()
+			p.report(Status{Ready: true})
+			<-ending.Done()
+			return errOver
+		}
+		s, err := p.openSession(ending, assignment)
+		if errors.Is(err, context.Canceled) || err != nil && errors.Is(err, context.Cause(ending)) {
+			return errOver
+		} else if err != nil {
+			return err
+		}
+		defer s.producer.Close()
+		return s.run(ctx, ending, end)
+	})
+	if err := tasks.Wait(); !errors.Is(err, errOver) {
+		return err
+	}
+	return nil
+}
+
+// either returns a context that ends with the first of two.
+func either(a, b context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(a)
+	release := context.AfterFunc(b, cancel)
+	return ctx, func() { release(); cancel() }
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

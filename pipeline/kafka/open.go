@@ -1,0 +1,156 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"rulecast/pipeline/kafka/cluster"
+	"rulecast/pipeline/kafka/fetch"
+	"rulecast/pipeline/kafka/group"
+	"rulecast/pipeline/kafka/outbox"
+	"rulecast/pipeline/kafka/shuffle"
+	"rulecast/pipeline/kafka/txn"
+)
+
+// openSession is the one way to start work, whether first, after a rebalance,
+// after an error or after a crash. The order matters: fence the earlier
+// owners, wait until their offsets are settled, and only then read their state.
+func (p *Pipeline) openSession(ctx context.Context, assignment group.Assignment) (_ *session, err error) {
+	started := time.Now()
+	s := newSession(p, assignment)
+	if s.topics, err = p.prepareTopics(ctx); err != nil {
+		return nil, err
+	}
+	if s.topics.in.Len() < assignment.Total {
+		return nil, fmt.Errorf("topic %s: %w", p.options.In, sarama.ErrUnknownTopicOrPartition) // a broker that lags behind
+	}
+	s.ownShards = slices.DeleteFunc(slices.Clone(s.Partitions), func(index int32) bool { return index >= s.topics.shards() })
+
+	// An instance writes under the id of its first partition. Claiming those of
+	// all its partitions ends a dead instance's transaction without waiting for its timeout.
+	var ids []string
+	for _, index := range s.Partitions {
+		ids = append(ids, fmt.Sprintf("%s-%d", p.options.Group, index))
+	}
+	if s.producer, err = txn.Open(ctx, p.options.Cluster, ids...); err != nil {
+		return nil, err
+	}
+	if err := s.restore(ctx); err != nil {
+		s.producer.Close()
+		return nil, err
+	}
+	slog.Info("reading events from Kafka", "topic", p.options.In, "partitions", s.Partitions,
+		"pending_spans", len(s.resumed), "restored_in", time.Since(started).Round(time.Millisecond))
+	return s, nil
+}
+
+func (s *session) restore(ctx context.Context) error {
+	inputs, asks := s.topics.in.Pick(s.Partitions), s.topics.asks.Pick(s.ownShards)
+	all := slices.Concat(inputs, asks)
+	commits, err := group.Settled(ctx, s.client, s.Group, all)
+	if err != nil {
+		return err
+	}
+	starts, err := s.client.Starts(ctx, all)
+	if err != nil {
+		return err
+	}
+	if err := s.shards.Restore(ctx, s.client, s.topics.changelog.Topic, s.ownShards); err != nil {
+		return err
+	}
+
+	positions := map[int32]*outbox.Position{}
+	for _, p := range inputs {
+		if positions[p.Index], err = s.position(p, commits, starts[p]); err != nil {
+			return err
+		}
+	}
+	if err := s.awaitBatch(ctx, positions); err != nil {
+		return err
+	}
+	if err := s.expectAnswers(ctx, positions); err != nil {
+		return err
+	}
+
+	s.inputFrom = cluster.Offsets{}
+	for _, p := range inputs {
+		s.inputFrom[p] = positions[p.Index].Asked()
+	}
+	asksFrom := cluster.Offsets{}
+	for _, p := range asks {
+		if asksFrom[p] = starts[p]; commits[p].Offset > 0 {
+			asksFrom[p] = commits[p].Offset
+		}
+	}
+	s.input, s.asks = fetch.NewReader(s.options.Cluster, s.inputFrom), fetch.NewReader(s.options.Cluster, asksFrom)
+	s.outbox = outbox.New(outbox.Options{
+		Producer: s.producer, Member: s.Member, Input: s.options.In, Positions: positions, Traffic: s.options.Engine.Traffic,
+	})
+	return nil
+}
+
+// position returns where an input partition goes on: at its oldest record if the group is new to it.
+func (s *session) position(p cluster.Partition, commits group.Commits, oldest int64) (*outbox.Position, error) {
+	commit, ok := commits[p]
+	if shard := s.shards.Get(p.Index); !ok && shard != nil && shard.Used() {
+		return nil, fmt.Errorf("group %[1]s has state, but no offset in %[2]s: the offset expired or was deleted, and starting over would judge events twice. "+
+			"Set it with kafka-consumer-groups.sh --group %[1]s --topic %[3]s --reset-offsets, or start afresh with another --group and --state-dir",
+			s.Group, p, p.Topic)
+	}
+	if !ok {
+		commit.Offset = oldest
+	}
+	position, err := outbox.ParsePosition(commit)
+	if err != nil {
+		return nil, fmt.Errorf("group %s in %s: %w", s.Group, p, err)
+	}
+	if position.Shards != 0 && position.Shards != s.topics.shards() {
+		return nil, fmt.Errorf("topic %s had %d partitions and now has %d, so keys cannot be found in it: start afresh with another --group and --state-dir",
+			s.topics.changelog.Name, position.Shards, s.topics.shards())
+	}
+	position.Shards = s.topics.shards()
+	return &position, nil
+}
+
+// awaitBatch keeps the batch number from going down along a partition.
+func (s *session) awaitBatch(ctx context.Context, positions map[int32]*outbox.Position) error {
+	var batch int64
+	for _, position := range positions {
+		batch = max(batch, position.Batch)
+	}
+	warning := time.AfterFunc(5*time.Second, func() {
+		slog.Warn("waiting for the rule batch that the group has reached: check that --mysql answers, and is the database that the group has used",
+			"group_batch", batch, "own_batch", s.options.Rules.Current().Batch)
+	})
+	defer warning.Stop()
+	return s.options.Rules.Wait(ctx, batch)
+}
+
+// expectAnswers takes up the spans that earlier owners asked and did not decide.
+func (s *session) expectAnswers(ctx context.Context, positions map[int32]*outbox.Position) error {
+	offsets, err := s.client.StableEnds(ctx, s.topics.answers.Pick(s.Partitions))
+	if err != nil {
+		return err
+	}
+	from := map[int32]int64{}
+	for p := range offsets {
+		if pending := positions[p.Index].Pending; len(pending) > 0 {
+			offsets[p] = pending[0].Answers
+		}
+		from[p.Index] = offsets[p]
+	}
+	s.answers, s.tracker = fetch.NewReader(s.options.Cluster, offsets), shuffle.NewTracker(from)
+	for index, position := range positions {
+		start := position.Offset
+		for _, span := range position.Pending {
+			s.resumed = append(s.resumed, s.tracker.Expect(index, start, span))
+			start = span.End
+		}
+	}
+	return nil
+}
