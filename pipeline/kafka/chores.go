@@ -52,7 +52,7 @@ func (s *session) watch(ctx context.Context, end func()) error {
 				status.Lag += max(end-offsets[p], 0)
 			}
 		}
-		s.report(status)
+		s.options.Report(status)
 		if status.Lag == 0 || !maps.Equal(before, offsets) {
 			moved = time.Now()
 		} else if time.Since(moved) > stalledAfter {

@@ -17,8 +17,8 @@ import (
 	"rulecast/pipeline/window"
 )
 
-// settleAfter is how many micro-batches in a row must ask only own shards
-// before it pays to wait for the pending ones, and count directly again.
+// settleAfter is how many micro-batches in a row must ask only own shards before they are counted directly again.
+// Until then a direct count might overtake asks that are on their way, and would often have to wait for them.
 const settleAfter = 64
 
 // A counter takes a micro-batch's asks to their shards.
@@ -28,30 +28,35 @@ type counter struct {
 	// Count owns these.
 	windows     shuffle.Encoder
 	lastPending chan struct{}
-	localRun    int
 
 	cooldowns shuffle.Encoder // Cool's
 }
 
 func newCounter(s *session) *counter {
-	c := &counter{session: s, lastPending: make(chan struct{}), localRun: settleAfter}
+	c := &counter{session: s, lastPending: make(chan struct{})}
 	close(c.lastPending)
 	return c
 }
 
-// Count counts directly only after all pending micro-batches, whose asks it would otherwise overtake.
+// Count counts directly only once all pending micro-batches are written.
 func (c *counter) Count(ctx context.Context, b *pipeline.Batch) error {
 	f := c.flightOf(b)
-	if c.localRun++; !f.pending && c.asksOthers(b.Windows) {
-		c.localRun = 0
+	if f.pending { // resumed
+		f.written = make(chan struct{})
+		c.lastPending = f.written
+		return nil
 	}
-	resumed := f.pending
-	if resumed || c.localRun == 0 || c.localRun < settleAfter && !closed(c.lastPending) {
-		f.pending, f.written = true, make(chan struct{})
-		if c.lastPending = f.written; resumed {
-			return nil
+	remote := c.asksOthers(b.Windows)
+	if remote {
+		c.unsettled.Store(settleAfter)
+	}
+	if c.unsettled.Load() > 0 {
+		if len(b.Records) > 0 {
+			c.unsettled.Add(-1)
 		}
-		return c.exclusively(ctx, func() error { return c.ask(ctx, b, f) })
+		f.pending, f.written = true, make(chan struct{})
+		c.lastPending = f.written
+		return c.exclusively(ctx, func() error { return c.ask(ctx, b, f, remote) })
 	}
 
 	select {
@@ -63,15 +68,6 @@ func (c *counter) Count(ctx context.Context, b *pipeline.Batch) error {
 		return context.Cause(ctx)
 	}
 	return c.countOwn(state.Windows, b, b.Windows, f)
-}
-
-func closed(c chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }
 
 func (c *counter) asksOthers(exchanges []pipeline.Exchange) bool {
@@ -121,7 +117,7 @@ func (c *counter) countOwn(lane state.Lane, b *pipeline.Batch, exchanges []pipel
 
 // ask sends all of a micro-batch's asks through Kafka, own shards' too: an
 // answer must outlive this instance, as the count that gave it does.
-func (c *counter) ask(ctx context.Context, b *pipeline.Batch, f *flight) error {
+func (c *counter) ask(ctx context.Context, b *pipeline.Batch, f *flight, remote bool) error {
 	asks := make([]int, c.Total) // by partition
 	var requests []message
 	for shard := range b.Windows {
@@ -142,7 +138,8 @@ func (c *counter) ask(ctx context.Context, b *pipeline.Batch, f *flight) error {
 		c.send(d, requests...)
 		for _, m := range f.moves {
 			if position := m.advance(d, b.Set.Batch); m.to > m.from {
-				wait := c.tracker.Expect(m.partition, m.from, outbox.Span{End: m.to, Batch: b.Set.Batch, Asks: asks[m.partition]})
+				span := outbox.Span{End: m.to, Batch: b.Set.Batch, Asks: asks[m.partition], Remote: remote}
+				wait := c.tracker.Expect(m.partition, m.from, span)
 				position.Pending, f.waits = append(position.Pending, wait.Span), append(f.waits, wait)
 			}
 		}

@@ -15,7 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -37,7 +36,7 @@ const (
 	impostorWithin = time.Minute
 )
 
-// Rules are the Sets that a Pipeline judges by.
+// Rules are the Sets that events are judged by.
 type Rules interface {
 	pipeline.Rules
 	// Wait returns once the current Set is of the batch or a later one.
@@ -77,18 +76,20 @@ type Status struct {
 	Lag int64
 }
 
-// A Pipeline is one instance.
-type Pipeline struct {
+// An instance is what outlasts the group's generations.
+type instance struct {
 	options Options
 	client  *cluster.Client
 	group   *group.Group
 	shards  *changelog.Shards
-	status  atomic.Pointer[Status]
 }
 
-// New returns a Pipeline, which does not connect until it is run.
-func New(o Options) *Pipeline {
-	p := &Pipeline{
+// Run judges events until stopping ends, and then commits what is under way,
+// leaves the group and saves the shards. The end of ctx abandons all at once,
+// and must end stopping too. Once it has reached Kafka, Run fails only for what
+// an operator must mend.
+func Run(ctx, stopping context.Context, o Options) error {
+	in := &instance{
 		options: o,
 		client:  cluster.NewClient(o.Cluster, cluster.RequestTimeout),
 		shards:  changelog.New(o.Cluster, o.Store),
@@ -97,67 +98,49 @@ func New(o Options) *Pipeline {
 			Topic: o.In, Companions: []string{o.Group + asksSuffix},
 		}),
 	}
-	p.status.Store(new(Status))
-	return p
-}
-
-// Status is safe to call from any goroutine.
-func (p *Pipeline) Status() Status { return *p.status.Load() }
-
-func (p *Pipeline) report(status Status) {
-	p.status.Store(&status)
-	p.options.Report(status)
-}
-
-// Run judges events until stop ends, and then commits what is under way,
-// leaves the group and saves the shards. Cancelling ctx abandons all at once.
-// Once it has reached Kafka, it fails only for what an operator must mend.
-func (p *Pipeline) Run(ctx, stop context.Context) error {
-	defer p.client.Close()
-	defer p.group.Close()
-	defer p.shards.Drop()
-	if err := p.options.Store.Claim(fmt.Sprintf("group %s on topic %s", p.options.Group, p.options.In)); err != nil {
+	defer in.client.Close()
+	defer in.group.Close()
+	defer in.shards.Drop()
+	if err := o.Store.Claim(fmt.Sprintf("group %s on topic %s", o.Group, o.In)); err != nil {
 		return err
 	}
-	stopping, release := either(ctx, stop)
-	defer release()
-	if _, err := p.prepareTopics(stopping); stopping.Err() != nil {
+	if _, err := in.prepareTopics(stopping); stopping.Err() != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
 
-	err := p.takePart(ctx, stopping)
+	err := in.takePart(ctx, stopping)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := p.group.Leave(ctx); err != nil {
+	if err := in.group.Leave(ctx); err != nil {
 		slog.Warn("could not leave the group: the other instances take over after --session-timeout", "error", err)
 	}
 	if err != nil {
 		return err
 	}
-	return p.shards.Checkpoint()
+	return in.shards.Checkpoint()
 }
 
 // takePart works through the group's generations. Without an error, the shards hold only what is committed.
-func (p *Pipeline) takePart(ctx, stopping context.Context) error {
+func (in *instance) takePart(ctx, stopping context.Context) error {
 	var displaced time.Time
 	for stopping.Err() == nil {
-		err := p.generation(ctx, stopping)
-		p.report(Status{})
+		err := in.generation(ctx, stopping)
+		in.options.Report(Status{})
 		if err == nil {
 			continue
 		}
-		p.shards.Drop()
+		in.shards.Drop()
 		switch {
 		case errors.Is(err, sarama.ErrFencedInstancedId) && time.Since(displaced) < impostorWithin:
-			return fmt.Errorf("another instance of group %s has this --server-id: give each its own: %w", p.options.Group, err)
+			return fmt.Errorf("another instance of group %s has this --server-id: give each its own: %w", in.options.Group, err)
 		case errors.Is(err, sarama.ErrFencedInstancedId):
 			displaced = time.Now()
-			p.group.Reclaim()
-		case !p.recoverable(err):
-			return p.explain(err)
+			in.group.Reclaim()
+		case !in.recoverable(err):
+			return in.explain(err)
 		}
 		slog.Warn("starting again from the last commit", "error", err)
 		sleep(stopping, recoveryPause)
@@ -165,48 +148,49 @@ func (p *Pipeline) takePart(ctx, stopping context.Context) error {
 	return nil
 }
 
-func (p *Pipeline) recoverable(err error) bool {
+func (in *instance) recoverable(err error) bool {
 	if gone, ok := errors.AsType[*fetch.OutOfRangeError](err); ok {
-		return gone.Partition.Topic == p.options.Group+changelogSuffix // an earlier owner's last trim
+		return gone.Partition.Topic == in.options.Group+changelogSuffix // an earlier owner's last trim
 	}
 	return cluster.Recoverable(err)
 }
 
-func (p *Pipeline) explain(err error) error {
+func (in *instance) explain(err error) error {
 	gone, ok := errors.AsType[*fetch.OutOfRangeError](err)
 	if !ok {
 		return err
 	}
 	return fmt.Errorf("%w, where group %[2]s is to go on: records were deleted before they were read, probably by the topic's retention. "+
 		"To go on without them, stop the group and run kafka-consumer-groups.sh --group %[2]s --topic %[3]s:%[4]d --reset-offsets --to-earliest --execute",
-		err, p.options.Group, gone.Partition.Topic, gone.Partition.Index)
+		err, in.options.Group, gone.Partition.Topic, gone.Partition.Index)
 }
 
 // errOver ends the goroutines of a generation in which nothing failed.
 var errOver = errors.New("the generation is over")
 
 // generation joins the group, and works until it rebalances or the instance is stopped.
-func (p *Pipeline) generation(ctx, stopping context.Context) error {
-	assignment, err := p.group.Join(stopping)
+func (in *instance) generation(ctx, stopping context.Context) error {
+	assignment, err := in.group.Join(stopping)
 	if stopping.Err() != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	slog.Info("joined the group", "group", p.options.Group, "generation", assignment.Generation, "partitions", assignment.Partitions)
+	slog.Info("joined the group", "group", in.options.Group, "generation", assignment.Generation, "partitions", assignment.Partitions)
 
 	tasks, ctx := errgroup.WithContext(ctx)
-	ending, end := either(ctx, stopping)
+	ending, end := context.WithCancel(ctx)
 	defer end()
-	tasks.Go(func() error { return p.group.Heartbeat(ctx, assignment.Member, end) })
+	defer context.AfterFunc(stopping, end)()
+	tasks.Go(func() error { return in.group.Heartbeat(ctx, assignment.Member, end) })
 	tasks.Go(func() error {
 		if len(assignment.Partitions) == 0 {
-			p.shards.Drop()
-			p.report(Status{Ready: true})
+			in.shards.Drop()
+			in.options.Report(Status{Ready: true})
 			<-ending.Done()
 			return errOver
 		}
-		s, err := p.openSession(ending, assignment)
+		s, err := in.openSession(ending, assignment)
 		if errors.Is(err, context.Canceled) || err != nil && errors.Is(err, context.Cause(ending)) {
 			return errOver
 		} else if err != nil {
@@ -219,13 +203,6 @@ func (p *Pipeline) generation(ctx, stopping context.Context) error {
 		return err
 	}
 	return nil
-}
-
-// either returns a context that ends with the first of two.
-func either(a, b context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(a)
-	release := context.AfterFunc(b, cancel)
-	return ctx, func() { release(); cancel() }
 }
 
 // sleep reports whether the time passed before ctx ended.

@@ -20,14 +20,14 @@ import (
 // openSession is the one way to start work, whether first, after a rebalance,
 // after an error or after a crash. The order matters: fence the earlier
 // owners, wait until their offsets are settled, and only then read their state.
-func (p *Pipeline) openSession(ctx context.Context, assignment group.Assignment) (_ *session, err error) {
+func (in *instance) openSession(ctx context.Context, assignment group.Assignment) (_ *session, err error) {
 	started := time.Now()
-	s := newSession(p, assignment)
-	if s.topics, err = p.prepareTopics(ctx); err != nil {
+	s := newSession(in, assignment)
+	if s.topics, err = in.prepareTopics(ctx); err != nil {
 		return nil, err
 	}
 	if s.topics.in.Len() < assignment.Total {
-		return nil, fmt.Errorf("topic %s: %w", p.options.In, sarama.ErrUnknownTopicOrPartition) // a broker that lags behind
+		return nil, fmt.Errorf("topic %s: %w", in.options.In, sarama.ErrUnknownTopicOrPartition) // a broker that lags behind
 	}
 	s.ownShards = slices.DeleteFunc(slices.Clone(s.Partitions), func(index int32) bool { return index >= s.topics.shards() })
 
@@ -35,16 +35,16 @@ func (p *Pipeline) openSession(ctx context.Context, assignment group.Assignment)
 	// all its partitions ends a dead instance's transaction without waiting for its timeout.
 	var ids []string
 	for _, index := range s.Partitions {
-		ids = append(ids, fmt.Sprintf("%s-%d", p.options.Group, index))
+		ids = append(ids, fmt.Sprintf("%s-%d", in.options.Group, index))
 	}
-	if s.producer, err = txn.Open(ctx, p.options.Cluster, ids...); err != nil {
+	if s.producer, err = txn.Open(ctx, in.options.Cluster, ids...); err != nil {
 		return nil, err
 	}
 	if err := s.restore(ctx); err != nil {
 		s.producer.Close()
 		return nil, err
 	}
-	slog.Info("reading events from Kafka", "topic", p.options.In, "partitions", s.Partitions,
+	slog.Info("reading events from Kafka", "topic", in.options.In, "partitions", s.Partitions,
 		"pending_spans", len(s.resumed), "restored_in", time.Since(started).Round(time.Millisecond))
 	return s, nil
 }

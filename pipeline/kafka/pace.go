@@ -98,6 +98,9 @@ func (p *pace) look(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if slices.ContainsFunc(position.Pending, func(span outbox.Span) bool { return span.Remote }) {
+			p.unsettled.Store(settleAfter) // they are before position.Time, and may not be counted yet
+		}
 		if position.Asked() < p.backlog[partition] {
 			p.slowest = min(p.slowest, position.Time)
 		}

@@ -33,7 +33,7 @@ const (
 
 // A session is an instance's work in one generation of the group.
 type session struct {
-	*Pipeline
+	*instance
 	group.Assignment
 	topics    *topics
 	ownShards []int32
@@ -51,13 +51,15 @@ type session struct {
 	gate *semaphore.Weighted
 	// shuffled says that asks have gone to, or come from, another instance.
 	shuffled atomic.Bool
+	// unsettled is how many more micro-batches go through Kafka even if they ask only own shards.
+	unsettled atomic.Int32
 
 	flightsMu sync.Mutex
 	flights   map[*pipeline.Batch]*flight
 }
 
-func newSession(p *Pipeline, assignment group.Assignment) *session {
-	return &session{Pipeline: p, Assignment: assignment, gate: semaphore.NewWeighted(exclusive), flights: map[*pipeline.Batch]*flight{}}
+func newSession(in *instance, assignment group.Assignment) *session {
+	return &session{instance: in, Assignment: assignment, gate: semaphore.NewWeighted(exclusive), flights: map[*pipeline.Batch]*flight{}}
 }
 
 func (s *session) alone() bool { return len(s.Partitions) == int(s.Total) }

@@ -34,31 +34,31 @@ type topics struct {
 func (t *topics) shards() int32 { return t.changelog.Len() }
 
 // prepareTopics creates those that are missing, with as many partitions as the input.
-func (p *Pipeline) prepareTopics(ctx context.Context) (*topics, error) {
-	o, t := &p.options, new(topics)
+func (in *instance) prepareTopics(ctx context.Context) (*topics, error) {
+	o, t := &in.options, new(topics)
 	var err error
-	if t.in, err = findInput(ctx, p.client, o.In); err != nil {
+	if t.in, err = findInput(ctx, in.client, o.In); err != nil {
 		return nil, err
 	}
-	if t.out, err = p.outputTopic(ctx, o.Out, t.in.Len()); err != nil {
+	if t.out, err = in.outputTopic(ctx, o.Out, t.in.Len()); err != nil {
 		return nil, err
 	}
-	if t.alerts, err = p.outputTopic(ctx, o.Alerts, t.in.Len()); err != nil {
+	if t.alerts, err = in.outputTopic(ctx, o.Alerts, t.in.Len()); err != nil {
 		return nil, err
 	}
-	if t.deadLetters, err = p.outputTopic(ctx, o.DeadLetters, t.in.Len()); err != nil {
+	if t.deadLetters, err = in.outputTopic(ctx, o.DeadLetters, t.in.Len()); err != nil {
 		return nil, err
 	}
-	if t.changelog, err = p.internalTopic(ctx, changelogSuffix, t.in.Len(), 1); err != nil {
+	if t.changelog, err = in.internalTopic(ctx, changelogSuffix, t.in.Len(), 1); err != nil {
 		return nil, err
 	}
 	if t.shards() > t.in.Len() {
 		return nil, fmt.Errorf("topic %s has more partitions than %s, so it is another pipeline's: choose another --group", t.changelog.Name, o.In)
 	}
-	if t.asks, err = p.internalTopic(ctx, asksSuffix, t.shards(), t.shards()); err != nil {
+	if t.asks, err = in.internalTopic(ctx, asksSuffix, t.shards(), t.shards()); err != nil {
 		return nil, err
 	}
-	t.answers, err = p.internalTopic(ctx, answersSuffix, t.in.Len(), t.in.Len())
+	t.answers, err = in.internalTopic(ctx, answersSuffix, t.in.Len(), t.in.Len())
 	return t, err
 }
 
@@ -70,27 +70,27 @@ func findInput(ctx context.Context, client *cluster.Client, name string) (cluste
 	return topic, err
 }
 
-func (p *Pipeline) outputTopic(ctx context.Context, name string, partitions int32) (*txn.Target, error) {
-	topic, err := p.client.Ensure(ctx, name, partitions, nil)
+func (in *instance) outputTopic(ctx context.Context, name string, partitions int32) (*txn.Target, error) {
+	topic, err := in.client.Ensure(ctx, name, partitions, nil)
 	if err != nil {
 		return nil, err
 	}
-	return txn.NewTarget(ctx, p.client, topic, p.options.Compression)
+	return txn.NewTarget(ctx, in.client, topic, in.options.Compression)
 }
 
 // internalTopic creates a topic with so many partitions, or grows it to the least that it must have.
-func (p *Pipeline) internalTopic(ctx context.Context, suffix string, partitions, least int32) (*txn.Target, error) {
+func (in *instance) internalTopic(ctx context.Context, suffix string, partitions, least int32) (*txn.Target, error) {
 	// A trim frees only whole segments.
 	settings := map[string]string{"segment.bytes": fmt.Sprint(64 << 20)}
 	maps.Copy(settings, keptUntilTrimmed)
-	topic, err := p.client.Ensure(ctx, p.options.Group+suffix, partitions, settings)
+	topic, err := in.client.Ensure(ctx, in.options.Group+suffix, partitions, settings)
 	if err != nil {
 		return nil, err
 	}
-	if topic, err = p.client.Grow(ctx, topic, least); err != nil {
+	if topic, err = in.client.Grow(ctx, topic, least); err != nil {
 		return nil, err
 	}
-	target, err := txn.NewTarget(ctx, p.client, topic, sarama.CompressionNone)
+	target, err := txn.NewTarget(ctx, in.client, topic, sarama.CompressionNone)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ type Position struct {
 	Shards int32 `json:"shards"`
 	// Batch is the highest rule batch that a record was read under.
 	Batch int64 `json:"batch"`
-	// Time is the event time up to which the partition is counted.
+	// Time is the event time up to which the partition is asked.
 	Time int64 `json:"time"`
 	// Pending are the spans from Offset on that have been asked, but not decided.
 	Pending []Span `json:"pending,omitempty"`
@@ -34,6 +34,8 @@ type Span struct {
 	Asks  int   `json:"asks"`
 	// Answers is an offset of the answers topic before which none of its answers lie.
 	Answers int64 `json:"answers"`
+	// Remote says that its micro-batch asked another instance's shards.
+	Remote bool `json:"remote,omitempty"`
 }
 
 // Asked returns the offset of the first record that has not been asked.
