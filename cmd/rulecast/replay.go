@@ -12,16 +12,16 @@ import (
 	"rulecast/pipeline"
 	"rulecast/pipeline/lines"
 	"rulecast/pipeline/state"
-	"rulecast/ruleset"
 	"rulecast/ruleset/feed"
 )
 
 type replayCommand struct {
-	File string `arg:"" help:"A file of JSON Lines, or - for standard input."`
+	File string `arg:"" optional:"" help:"A file of JSON Lines, or - for standard input. Without it, the topic --in is read."`
 	mysqlFlags
 	Batch       int64  `placeholder:"N" help:"Judge by the rules of this past batch, not by the tables as they stand."`
 	Alerts      string `placeholder:"FILE" help:"Where alerts go. The default is standard error."`
 	DeadLetters string `placeholder:"FILE" help:"Where lines go that cannot be judged. The default is standard error."`
+	rangeFlags
 	engineFlags
 }
 
@@ -30,10 +30,25 @@ func (*replayCommand) Help() string {
 
 Example:
 
-  rulecast replay --batch 42 --alerts alerts.jsonl orders.jsonl > tagged.jsonl`
+  rulecast replay --batch 42 --alerts alerts.jsonl orders.jsonl > tagged.jsonl
+  rulecast replay --brokers 127.0.0.1:9092 --in orders --from 2027-01-02T09:00:00Z > tagged.jsonl`
 }
 
 func (c *replayCommand) Run(ctx context.Context) (err error) {
+	files := sideFiles{alerts: c.Alerts, deadLetters: c.DeadLetters, replace: true}
+	switch {
+	case c.File == "" && c.onKafka() && c.In != "":
+		topic, err := c.openRange(ctx, c.rulesetOptions(""))
+		if err != nil {
+			return err
+		}
+		defer topic.Close()
+		return c.judge(ctx, topic, files)
+	case c.File == "":
+		return errors.New("name a file, or a topic with --brokers and --in")
+	case c.From != "" || c.Until != "":
+		return errors.New("--from and --until are for a topic: leave them out, or the file")
+	}
 	input, name := os.Stdin, "stdin"
 	if c.File != "-" {
 		if input, err = os.Open(c.File); err != nil {
@@ -42,18 +57,17 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 		defer input.Close()
 		name = filepath.Base(c.File)
 	}
-	files := sideFiles{alerts: c.Alerts, deadLetters: c.DeadLetters, replace: true}
 	if err := files.spare(input); err != nil {
 		return err
 	}
+	return c.judge(ctx, lines.NewSource(name, lines.Until(ctx, input), false), files)
+}
+
+func (c *replayCommand) judge(ctx context.Context, source pipeline.Source, files sideFiles) (err error) {
 	set, err := feed.Load(ctx, feed.LoadOptions{DSN: c.MySQL, Rules: c.rulesetOptions(os.TempDir()), Judge: pipeline.Trial, Batch: c.Batch})
 	if err != nil {
 		return err
 	}
-	return c.judge(ctx, set, lines.NewSource(name, lines.Until(ctx, input), false), files)
-}
-
-func (c *replayCommand) judge(ctx context.Context, set *ruleset.Set, source pipeline.Source, files sideFiles) (err error) {
 	store, err := state.Open(c.stateOptions(""))
 	if err != nil {
 		return err

@@ -27,6 +27,8 @@ type runCommand struct {
 	Alerts      string `placeholder:"TOPIC|FILE" help:"Where alerts go. On lines the default is standard error."`
 	DeadLetters string `placeholder:"TOPIC|FILE" help:"Where records go that cannot be judged. On lines the default is standard error."`
 
+	brokerFlags
+	groupFlags
 	engineFlags
 	CheckpointInterval time.Duration `help:"How often windows are saved to the state directory. The default adapts to the cost."`
 	CompareEvery       time.Duration `default:"15s" help:"How often the tables are read, to find changes that the binlog did not show."`
@@ -52,8 +54,18 @@ type instance struct {
 	ready   readiness
 }
 
-// Run stops the feed only after the transport, so that the last hits are reported.
-func (c *runCommand) Run(stop context.Context) (err error) {
+func (c *runCommand) Run(stop context.Context) error {
+	switch {
+	case c.onKafka():
+		return c.runKafka(stop)
+	case c.In != "" || c.Out != "":
+		return errors.New("--in and --out name topics: also set --brokers, or leave them out to read standard input")
+	}
+	return c.runWith(stop, c.runLines)
+}
+
+// runWith stops the feed only after the transport, so that the last hits are reported.
+func (c *runCommand) runWith(stop context.Context, transport func(running, stopping context.Context, in *instance) error) (err error) {
 	options := c.stateOptions(c.StateDir)
 	options.FlushEvery = c.CheckpointInterval
 	store, err := state.Open(options)
@@ -87,7 +99,7 @@ func (c *runCommand) Run(stop context.Context) (err error) {
 		if in.feed.Wait(stopping, 1) != nil {
 			return nil // a signal, or a failure that the feed reports
 		}
-		return c.runLines(running, stopping, in)
+		return transport(running, stopping, in)
 	})
 	return group.Wait()
 }
