@@ -38,11 +38,18 @@ func (s *Site) NewPipelineOn(cluster *servers.Kafka, partitions int) *Pipeline {
 	s.t.Helper()
 	in := servertest.NewTopic(s.t, cluster, partitions)
 	p := &Pipeline{
-		Cluster: cluster, Group: in + "-group", Partitions: partitions, site: s,
+		Cluster: cluster, Group: in + "-group", site: s,
 		In: in, Out: in + "-out", Alerts: in + "-alerts", DeadLetters: in + "-dead",
 	}
-	p.producer = p.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DefaultProduceTopic(in), kgo.ProducerLinger(0))
+	p.Grown(partitions)
 	return p
+}
+
+// Grown tells the pipeline how many partitions its input now has.
+func (p *Pipeline) Grown(partitions int) {
+	p.site.t.Helper()
+	p.Partitions = partitions
+	p.producer = p.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DefaultProduceTopic(p.In), kgo.ProducerLinger(0))
 }
 
 func (p *Pipeline) newClient(options ...kgo.Opt) *kgo.Client {

@@ -24,11 +24,13 @@ type Reader struct {
 	next     map[int32]int64 // by partition, the offset after the last record or transaction marker
 }
 
-// Read starts to follow a topic.
-func (p *Pipeline) Read(topic string) *Reader {
+// Read starts to follow a topic. The options win over its own.
+func (p *Pipeline) Read(topic string, options ...kgo.Opt) *Reader {
 	p.site.t.Helper()
-	client := p.newClient(kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond), kgo.MetadataMaxAge(time.Second))
+	client := p.newClient(append([]kgo.Opt{
+		kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(), kgo.FetchMaxWait(100 * time.Millisecond), kgo.MetadataMaxAge(time.Second),
+	}, options...)...)
 	return &Reader{pipeline: p, topic: topic, client: client, next: map[int32]int64{}}
 }
 
