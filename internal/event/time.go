@@ -16,7 +16,7 @@ var epochUnits = [...]struct{ below, micros int64 }{{1e11, 1e6}, {1e14, 1e3}, {1
 // ParseTime returns v as microseconds since the epoch. It reads epoch seconds, milliseconds and
 // microseconds, also as text; RFC 3339; and a date with or without a time of day, which is in zone.
 func ParseTime(v Value, zone *time.Location) (micros int64, err error) {
-	if v.kind == Text && len(v.text) >= len(time.DateOnly) && v.text[4] == '-' {
+	if isCalendar(v) {
 		t, err := parseCalendar(v.text, zone)
 		if err != nil {
 			return 0, ErrNotTime
@@ -39,25 +39,34 @@ func ParseTime(v Value, zone *time.Location) (micros int64, err error) {
 }
 
 // HasOffset reports whether a time that ParseTime reads is the same instant in every zone.
-func HasOffset(v Value) bool {
-	return v.kind != Text || len(v.text) < len(time.DateOnly) || v.text[4] != '-' || endsInOffset(v.text)
+func HasOffset(v Value) bool { return !isCalendar(v) || offsetOf(v.text) != "" }
+
+func isCalendar(v Value) bool {
+	return v.kind == Text && len(v.text) >= len(time.DateOnly) && v.text[4] == '-'
 }
 
-func endsInOffset(s string) bool { return strings.ContainsAny(s[len(time.DateOnly):], "Zz+-") }
+func offsetOf(calendar string) string {
+	for i := len(time.DateOnly); i < len(calendar); i++ {
+		if c := calendar[i]; c == 'Z' || c == 'z' || c == '+' || c == '-' {
+			return calendar[i:]
+		}
+	}
+	return ""
+}
+
+// layouts has the formats with a T and those with a space, by the length of their offset.
+var layouts = [2][7]string{
+	{0: "2006-01-02T15:04:05", 1: time.RFC3339, 3: "2006-01-02T15:04:05Z07", 5: "2006-01-02T15:04:05Z0700", 6: time.RFC3339},
+	{0: time.DateTime, 1: time.DateTime + "Z07", 3: time.DateTime + "Z07", 5: time.DateTime + "Z0700", 6: time.DateTime + "Z07:00"},
+}
 
 func parseCalendar(s string, zone *time.Location) (time.Time, error) {
 	if len(s) == len(time.DateOnly) {
 		return time.ParseInLocation(time.DateOnly, s, zone)
 	}
-	spaced := s[len(time.DateOnly)] == ' '
-	layout := time.RFC3339
-	switch offset := endsInOffset(s); {
-	case spaced && offset:
-		layout = "2006-01-02 15:04:05Z07:00"
-	case spaced:
-		layout = time.DateTime
-	case !offset:
-		layout = "2006-01-02T15:04:05"
+	byOffset := &layouts[0]
+	if s[len(time.DateOnly)] == ' ' {
+		byOffset = &layouts[1]
 	}
-	return time.ParseInLocation(layout, strings.ToUpper(s), zone)
+	return time.ParseInLocation(byOffset[min(len(offsetOf(s)), len(byOffset)-1)], strings.ToUpper(s), zone)
 }

@@ -42,7 +42,7 @@ func (b *builder) all(nodes []*syntax.Node) []term {
 func (b *builder) term(n *syntax.Node) (t term) {
 	switch n.Op {
 	case syntax.Literal:
-		return literal(n.Value)
+		t = literal(n.Value)
 	case syntax.Field:
 		t = b.field(n)
 	case syntax.Over:
@@ -51,7 +51,8 @@ func (b *builder) term(n *syntax.Node) (t term) {
 		t = b.inList(n)
 	default:
 		windows := len(b.windows)
-		if t = b.operation(n); len(b.windows) == windows && !t.isConstant {
+		// Guards on predicates would make a chain such as a = 1 = 1 = … quadratic to compile.
+		if t = b.operation(n); len(b.windows) == windows && !t.isConstant && t.test == nil {
 			t.node = n
 		}
 	}

@@ -2,6 +2,7 @@ package condition_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"rulecast/internal/aggregate"
 	"rulecast/internal/event"
 	"rulecast/ruleset/condition"
 )
@@ -75,5 +77,58 @@ func TestErrors(t *testing.T) {
 		if assert.ErrorAs(t, err, new(*condition.Error), text) {
 			assert.Equal(t, strings.TrimSpace(cases[i+1]), err.Error(), text)
 		}
+	}
+}
+
+func TestACompiledConditionNamesWhatItReads(t *testing.T) {
+	const distinct = "count(DISTINCT if(Status='failed',card.bin,NULL))\n over (partition by u, lower(`v w`) order by ts range interval 2 week preceding)"
+	const all = "COUNT(*) OVER (RANGE BETWEEN INTERVAL '90' SECOND PRECEDING AND CURRENT ROW)"
+	fields := new(event.Fields)
+	c, err := condition.NewCompiler(fields, nil).Compile(distinct + " > " + all + " /* why */ AND u NOT IN (select `value` from lists where list = \"it's\")")
+	require.NoError(t, err)
+
+	assert.Equal(t, []int{0, 1, 2, 3}, c.Slots)
+	assert.Equal(t, []string{"it's"}, c.Lists)
+	require.Len(t, c.Windows, 2)
+	assert.Equal(t, condition.Window{Source: all, Func: aggregate.Count, Length: 90 * time.Second}, c.Windows[1])
+	w := c.Windows[0]
+	assert.Equal(t, distinct, w.Source)
+	assert.Equal(t, aggregate.CountDistinct, w.Func)
+	assert.Equal(t, 14*24*time.Hour, w.Length)
+	assert.Equal(t, []int{0, 1}, w.Arg.Slots)
+	require.Len(t, w.Keys, 2)
+	assert.True(t, w.Keys[0].IsField())
+	assert.False(t, w.Keys[1].IsField())
+
+	env := envOf(t, fields, `{"u":7}`)
+	env.Lists, env.Windows = words{}, []event.Value{event.FromInt(3), event.FromInt(2)}
+	assert.True(t, c.Holds(env))
+	slices.Reverse(env.Windows)
+	assert.False(t, c.Holds(env))
+}
+
+// Stored window state is found by these texts, so a change here loses users' counts.
+func TestTheTextOfAnExprIsStable(t *testing.T) {
+	for source, want := range map[string]string{
+		"(( `user`.id )) -- why":                    "user.id",
+		"`a.b.c.d`":                                 "`a.b.c.d`",
+		`status!="it's" && !x || y mod 2.0`:         "((status <> 'it''s') AND (NOT x)) OR (y % 2.0)",
+		"a-(b-c)*-1 not between 1 and true":         "NOT ((a - ((b - c) * (-1))) BETWEEN 1 AND 1)",
+		"items->>'$[0].sku' not in ('a',null)":      "NOT (JSON_UNQUOTE(JSON_EXTRACT(items, '$[0].sku')) IN ('a', NULL))",
+		"ucase(trim(substr(a from 2)))":             "UPPER(TRIM(BOTH ' ' FROM SUBSTRING(a, 2)))",
+		"case a when 1 then convert(b,decimal) end": "CASE a WHEN 1 THEN CAST(b AS DECIMAL(10,0)) ELSE NULL END",
+		"timestampdiff(day,a,date '2027-01-02')":    "TIMESTAMPDIFF(DAY, a, CAST('2027-01-02' AS DATE))",
+		"a like 'x|%' escape '|' is not true":       "NOT ((a LIKE 'x|%' ESCAPE '|') IS TRUE)",
+	} {
+		expr, err := condition.NewCompiler(new(event.Fields), nil).CompileExpr(source)
+		require.NoError(t, err)
+		assert.Equal(t, want, expr.Text)
+	}
+}
+
+func TestAnExprHasNeitherWindowsNorLists(t *testing.T) {
+	for _, text := range []string{"SUM(a) OVER (RANGE INTERVAL 1 DAY PRECEDING)", "a IN (SELECT value FROM lists WHERE list = 'x')"} {
+		_, err := condition.NewCompiler(new(event.Fields), nil).CompileExpr(text)
+		assert.ErrorContains(t, err, "cannot be used here")
 	}
 }

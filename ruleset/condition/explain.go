@@ -38,20 +38,20 @@ func (c *Compiler) Explain(text string) (*Explanation, error) {
 	return &Explanation{condition, root, b.compiled}, nil
 }
 
-// Parts evaluates all parts but the literals, each before those inside it. That includes parts which
-// Holds would pass over.
+// Parts evaluates the condition and all in it but literals, each part before those inside it. That
+// includes parts which Holds would pass over.
 func (x *Explanation) Parts(env Env) []Part {
 	var parts []Part
 	var visit func(n *syntax.Node, depth int)
 	visit = func(n *syntax.Node, depth int) {
-		if t, ok := x.compiled[n]; ok {
+		if t, ok := x.compiled[n]; ok { // a POINT is not a term of its own
 			env.Err, env.spent = nil, 0
 			v := t.eval(&env)
 			parts = append(parts, Part{Text: n.String(), Depth: depth, Value: v, IsTest: t.test != nil, Err: env.Err})
 			depth++
 		}
 		for _, arg := range n.Args {
-			if depth <= maxExplained {
+			if depth <= maxExplained && arg.Op != syntax.Literal {
 				visit(arg, depth)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 const earthRadius = 6370986
 
 var errCoordinates = errors.New("a longitude is outside -180 to 180, a latitude outside -90 to 90, or a radius not above 0")
+
+// paddedIPv4 matches 010.001.002.003, which MySQL takes and netip does not.
+var paddedIPv4 = regexp.MustCompile(`^0{0,2}(\d+)\.0{0,2}(\d+)\.0{0,2}(\d+)\.0{0,2}(\d+)$`)
 
 // inetAton takes MySQL's short forms too: 127.1 is 127.0.0.1. Anything else, such as IPv6, is NULL.
 func inetAton(_ *Env, a arguments) event.Value {
@@ -41,6 +45,9 @@ func inetAton(_ *Env, a arguments) event.Value {
 // cuts as the bytes would, and is valid text wherever it is written.
 func inet6Aton(_ *Env, a arguments) event.Value {
 	address, err := netip.ParseAddr(a.texts[0])
+	if err != nil && len(a.texts[0]) <= len("000.000.000.000") {
+		address, err = netip.ParseAddr(paddedIPv4.ReplaceAllString(a.texts[0], "$1.$2.$3.$4"))
+	}
 	if err != nil || address.Zone() != "" {
 		return event.Value{}
 	}
