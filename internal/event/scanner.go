@@ -43,6 +43,7 @@ type Scanner struct {
 type Scratch struct {
 	decoder   jx.Decoder
 	unescaped []byte
+	noEscapes bool // in the whole of the input
 }
 
 // Reset reuses the memory of all values that were scanned with s, which must be dead by now.
@@ -69,6 +70,7 @@ func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, erro
 	}
 	d := &scratch.decoder
 	d.ResetBytes(data)
+	scratch.noEscapes = bytes.IndexByte(data, '\\') < 0
 	members, err := d.ObjIter()
 	if err != nil {
 		return Shape{}, notObject(data)
@@ -198,7 +200,11 @@ func (s *Scratch) skip(depth int) error {
 
 func (s *Scratch) value(depth int) (Value, error) {
 	d := &s.decoder
-	if next := d.Next(); next == jx.Object || next == jx.Array {
+	switch next := d.Next(); {
+	case next == jx.String && s.noEscapes:
+		text, err := d.StrBytes()
+		return FromText(alias(text)), err
+	case next == jx.Object || next == jx.Array:
 		start := *d
 		if err := s.skip(depth); err != nil {
 			return Value{}, err
