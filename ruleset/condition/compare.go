@@ -133,9 +133,14 @@ func between(c call) term {
 		}
 		return above
 	})
-	if allConstant(operands[1:]) {
-		t.guard = rangeGuard(operands[0], operands[1].constant, operands[2].constant)
+	if !allConstant(operands[1:]) {
+		return t
 	}
+	subject, from, to := operands[0], operands[1].constant, operands[2].constant
+	if subject.isField && from.Kind() == to.Kind() {
+		t = predicate(junction([]test{fieldComparison(subject, greater|equal, from).test, fieldComparison(subject, less|equal, to).test}, isFalse))
+	}
+	t.guard = rangeGuard(subject, from, to)
 	return t
 }
 

@@ -55,8 +55,8 @@ func TestCostlyConditionsStopInBoundedMemory(t *testing.T) {
 		{nest("CONCAT(big, ", "a", ")", 100), "work limit"},
 		{"CONCAT(" + nest("big, ", "a", "", 20) + ")", "size limit of 16 MiB"},
 		{"REGEXP_REPLACE(big, '^.*$', '" + strings.Repeat("$0", 1000) + "')", "size limit of 16 MiB"},
-		{"big REGEXP '(a|b){1000}c'", "work limit"},
-		{"big LIKE '%" + strings.Repeat("_", 5000) + "b'", "work limit"},
+		{"big REGEXP '(a|b){1000}[cd]'", "work limit"},
+		{"big LIKE '%" + strings.Repeat("_", 5000) + "b_aa'", "work limit"},
 		{"a REGEXP big", "work limit"},
 		{nest("big = big AND ", "0", "", 4000), "work limit"},
 	} {
