@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"os"
 	"time"
 
@@ -90,9 +89,7 @@ func (c *runCommand) runWith(stop context.Context, transport func(running, stopp
 
 	group.Go(func() error { return in.feed.Run(running) })
 	if listener != nil {
-		group.Go(func() error {
-			return monitor.Serve(running, listener, monitor.Handler(in.metrics, in.ready.check, http.NotFoundHandler()))
-		})
+		group.Go(func() error { return in.serve(running, listener, c.MySQL) })
 	}
 	group.Go(func() error {
 		defer finish()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -18,9 +19,9 @@ const (
 	writeTimeout  = time.Minute
 )
 
-// Handler serves /metrics, /healthz and /readyz, and leaves other paths to page.
+// Serve answers /metrics, /healthz and /readyz until ctx ends, and leaves other paths to page.
 // While ready returns an error, /readyz fails with it.
-func Handler(metrics *Metrics, ready func() error, page http.Handler) http.Handler {
+func Serve(ctx context.Context, listener net.Listener, metrics *Metrics, ready func() error, page http.Handler) error {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
@@ -31,16 +32,31 @@ func Handler(metrics *Metrics, ready func() error, page http.Handler) http.Handl
 		}
 		fmt.Fprintln(w, "ready")
 	})
+	if isLoopback(listener.Addr().String()) {
+		page = onlyByLoopbackName(page)
+	}
 	mux.Handle("GET /", page)
-	return mux
-}
 
-// Serve answers requests until ctx ends.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: headerTimeout, WriteTimeout: writeTimeout}
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: headerTimeout, WriteTimeout: writeTimeout}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serving HTTP: %w", err)
 	}
 	return nil
+}
+
+// onlyByLoopbackName keeps a web site from reading the rules by pointing a name of its own at 127.0.0.1.
+func onlyByLoopbackName(page http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !isLoopback(r.Host) {
+			http.Error(w, "this page is served on loopback: open it as localhost, or have your proxy send that as Host", http.StatusForbidden)
+			return
+		}
+		page.ServeHTTP(w, r)
+	})
+}
+
+func isLoopback(address string) bool {
+	host := (&url.URL{Host: address}).Hostname()
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
