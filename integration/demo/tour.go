@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/term"
@@ -63,7 +64,7 @@ func (t tour) run(ctx context.Context) error {
 	heading("4. Your turn. In another terminal, open the database:")
 	indent(t.mysql.ShellCommand(database))
 	heading("and change a rule, or add one:")
-	indent("UPDATE rules SET expr = 'amount > 200 AND product.category = ''toys''' WHERE id = 'big-order';")
+	indent("UPDATE rules SET expr = 'amount > 900', decision = 'block' WHERE id = 'big-order';")
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 		heading("There is no terminal, so the demo ends here and removes its servers.")
 		return errTourOver
@@ -147,10 +148,17 @@ func (t tour) showBatch(ctx context.Context, id int64) error {
 		return err
 	}
 	if reason != "" {
-		status = fmt.Sprintf("%s, and the rules stay as they were: %q", status, reason)
+		status += ", and the rules stay as they were: " + strings.Map(printable, reason)
 	}
 	heading(fmt.Sprintf("Batch %d is %s.", id, status))
 	return nil
+}
+
+func printable(r rune) rune {
+	if unicode.IsPrint(r) {
+		return r
+	}
+	return ' '
 }
 
 func heading(text string) { fmt.Printf("\n%s\n\n", text) }

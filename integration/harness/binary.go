@@ -40,7 +40,6 @@ func Root(t testing.TB) string {
 	return root
 }
 
-// build keeps the workspace, not just the path: the garbage collector would close its janitor's input.
 var build = sync.OnceValues(func() (*servers.Workspace, error) {
 	root, err := findRoot()
 	if err != nil {

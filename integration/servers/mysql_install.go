@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,6 +76,7 @@ func anyMySQL(ctx context.Context) (*installation, error) {
 		if installErr == nil {
 			return found, nil
 		}
+		slog.Info("passing over a server", "reason", installErr)
 		err = errors.Join(err, installErr)
 	}
 	return nil, err

@@ -23,6 +23,9 @@ while read -r line; do pids=$line; done
 [ -z "$pids" ] || { kill -9 $pids; sleep 1; }
 rm -rf "$1"`
 
+// open holds each workspace until its Close. Were one collected, its janitor's input would end.
+var open sync.Map
+
 // A Workspace is a temporary directory and the processes that work in it. All are removed by Close,
 // or else when this process ends.
 type Workspace struct {
@@ -55,6 +58,7 @@ func NewWorkspaceIn(parent, name string) (*Workspace, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
+	open.Store(w, nil)
 	return w, nil
 }
 
@@ -110,6 +114,7 @@ func (w *Workspace) track(p *Process, running bool) {
 func (w *Workspace) Close() error { return w.close() }
 
 func (w *Workspace) cleanUp() error {
+	defer open.Delete(w)
 	for p := w.anyRunning(); p != nil; p = w.anyRunning() {
 		p.Kill()
 	}
