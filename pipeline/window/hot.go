@@ -36,6 +36,11 @@ type frame struct {
 func (h *hotKey) settle(l limits, age bool) {
 	for gone := h.takeOlder(l.oldest); len(gone.entries) > 0; gone = h.takeOlder(l.oldest) {
 		h.tell(gone, leave)
+		for i := range h.sliders {
+			if f := h.sliders[i].main; f != nil && f.start.chunk == 0 {
+				f.start.index -= len(gone.entries)
+			}
+		}
 	}
 	if l.aging && (age || !h.isEmpty() && h.newest() > l.newestAged) && h.sift(l, age) {
 		h.sliders = nil

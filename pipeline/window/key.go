@@ -36,22 +36,26 @@ func (s *Shard) lookUp(sr *series, k *located, hash uint64, key []byte) bool {
 	return k.record != nil
 }
 
-// restamp brings a key up to the current tick.
-func (s *Shard) restamp(sr *series, k *located) {
-	k.segment.settle(k.record, sr.limits(k.stamp(), s.clock.Now), true)
+// restamp brings a key up to the current tick. A small key may keep entries that are merely behind
+// the horizon until their room is needed, which saves moving the others for every event.
+func (s *Shard) restamp(sr *series, k *located, q *question) {
+	l := sr.limits(k.stamp(), s.clock.Now)
+	if l.aging || l.oldest > q.horizon || q.at < q.horizon || k.isHot() || k.isFull() {
+		k.segment.settle(k.record, l, true)
+	}
 	k.setStamp(s.tick)
 }
 
-// hasNear reports whether the key has an entry less than length away from at.
-func (k *located) hasNear(at, length int64) bool {
+// hasNear reports whether the key keeps an entry less than length away from the question's time.
+func (k *located) hasNear(q *question, length int64) bool {
 	var before run
 	if k.isHot() {
-		before = k.segment.hotKey(k.record).latest(at + length - 1)
+		before = k.segment.hotKey(k.record).latest(q.at + length - 1)
 	} else {
 		before.entries = k.entries()
-		before = before.slice(0, before.after(at+length-1))
+		before = before.slice(0, before.after(q.at+length-1))
 	}
-	return len(before.entries) > 0 && before.newest() > at-length
+	return len(before.entries) > 0 && before.newest() > q.at-length && before.newest() >= q.horizon
 }
 
 // add counts a question's entry and answers the steps of p. An entry behind the horizon is added like
@@ -59,7 +63,7 @@ func (k *located) hasNear(at, length int64) bool {
 func (s *Shard) add(sr *series, k *located, q *question, p plan) {
 	g, box := k.segment, len(q.value.box(q.text))
 	if !k.isHot() && (k.record[countByte] == maxSmall || box > maxSmallBox) {
-		g.heat(k.record, run{k.entries(), &g.text})
+		g.heat(k.record, run{k.entries(), &g.text}).settle(limits{oldest: q.horizon}, false)
 	}
 	if k.isHot() {
 		s.addHot(sr, k, q, p)

@@ -71,7 +71,7 @@ func (q *question) answerSmall(p plan, r run, own int, t *tally) {
 			continue
 		}
 		from := own
-		for from > 0 && r.entries[from-1].at >= oldest {
+		for kept := max(oldest, q.horizon); from > 0 && r.entries[from-1].at >= kept; {
 			from--
 		}
 		if i == 0 || s.Func != t.fn || from > start || to != end {
@@ -103,7 +103,7 @@ func (q *question) answerHot(p plan, h *hotKey, previous run) {
 
 func (q *question) giveLag(s *step, oldest int64, previous run) {
 	var value event.Value
-	if len(previous.entries) > 0 && previous.newest() >= oldest {
+	if len(previous.entries) > 0 && previous.newest() >= max(oldest, q.horizon) {
 		value = previous.entries[0].value.load(previous.text).Clone()
 	}
 	q.give(s, oldest, value, false)

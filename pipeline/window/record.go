@@ -40,6 +40,7 @@ func (r record) stamp() uint64         { return binary.LittleEndian.Uint64(r) }
 func (r record) setStamp(stamp uint64) { binary.LittleEndian.PutUint64(r, stamp) }
 func (r record) key() []byte           { return r[keyStart:][:r[keyLengthByte]] }
 func (r record) size() int             { return recordSize(int(r[keyLengthByte]), int(r[roomByte])) }
+func (r record) isFull() bool          { return r[countByte] == r[roomByte] }
 func (r record) isHot() bool           { return r[formByte] == hotForm }
 
 // entries returns the record's own entries, with its room as their capacity.

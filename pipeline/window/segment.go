@@ -21,16 +21,16 @@ const minTextLimit = 1 << 10
 // appended. When there is no room left, compact slides the live ones together and indexes them anew,
 // so there are no free lists and no tombstones, and a pause is as short as a segment is small.
 type segment struct {
-	index []uint32 // linear probing
-	data  []byte   // records
-	text  []byte   // the boxes of small keys
-	hot   []*hotKey
-
+	index     []uint32 // linear probing
+	data      []byte   // records
 	keys      int
 	textLimit int
-	depth     int   // how many bits the hashes share
-	sweptAt   int64 // the horizon at the last compaction
-	counted   Usage // as the shard's usage has it
+	text      []byte // the boxes of small keys
+	counted   Usage  // as the shard's usage has it
+	hot       []*hotKey
+
+	depth   int   // how many bits the hashes share
+	sweptAt int64 // the horizon at the last compaction
 }
 
 func tagOf(hash uint64) uint32 { return uint32(hash) &^ offsetMask }

@@ -48,7 +48,6 @@ type Shard struct {
 	decodeValue func([]byte) error // loaded.decode, bound once
 	name        []byte
 	replayed    Asks
-	touched     byte
 }
 
 type askedSeries struct {
@@ -86,10 +85,12 @@ func (s *Shard) countAll(asks *Asks, answers *Answers) error {
 	if s.adopt(asks) || asks.Len() > 0 || answers == nil {
 		s.tick++
 	}
+	var ahead lookahead
+	for i := -levels * stride; i < 0; i++ {
+		ahead.step(i, asks.items, s.asked)
+	}
 	for i := range asks.items {
-		if i%touchAhead == 0 {
-			s.touch(asks.items[i:min(i+touchAhead, len(asks.items))])
-		}
+		ahead.step(i, asks.items, s.asked)
 		a := &asks.items[i]
 		if (i == 0 || a.event != asks.items[i-1].event) && s.clock.observe(a.at, asks.key(a)) {
 			s.advance()
@@ -116,10 +117,10 @@ func (s *Shard) count(asks *Asks, i int, answers *Answers) error {
 	if answers == nil && k.stamp() >= s.tick {
 		return nil // a flush that was cut short had saved this already
 	}
-	s.restamp(sr, &k)
 
 	var q question // set field by field: a literal would be built aside and copied
 	q.ask, q.text, q.horizon, q.since = a, &asks.text, sr.horizon(s.clock.Now), sr.Since
+	s.restamp(sr, &k, &q)
 	if answers == nil {
 		p = nil
 	} else {
@@ -128,7 +129,7 @@ func (s *Shard) count(asks *Asks, i int, answers *Answers) error {
 		q.answers = answers.Items[n:]
 	}
 	if p.isCooldown() {
-		s.refused[i] = k.hasNear(a.at, p[0].length)
+		s.refused[i] = k.hasNear(&q, p[0].length)
 		q.since = never
 		q.give(&p[0], a.at-p[0].length, event.FromBool(!s.refused[i]), false)
 		if p = nil; s.refused[i] {

@@ -1,0 +1,95 @@
+package window
+
+import "unsafe"
+
+const (
+	cacheLine = 64
+	// stride is how many asks are counted while one level of a later ask's memory is on its way.
+	stride = 4
+	levels = 5
+)
+
+// A lookahead has the processor fetch what asks will need before their turn, one level of indirection
+// at a time, so that cache misses overlap with counting. Asks in between may move what it has found:
+// that makes a fetch useless, but never wrong.
+type lookahead [32]sighting // more than levels × stride
+
+type sighting struct {
+	segment *segment
+	offset  int
+	hot     *hotKey
+}
+
+// step is called with each ask's index, from -levels × stride on.
+func (l *lookahead) step(i int, items []ask, series []askedSeries) {
+	at := func(level int) (*sighting, *ask) {
+		if j := uint(i + (levels-level)*stride); j < uint(len(items)) {
+			return &l[j%uint(len(l))], &items[j]
+		}
+		return nil, nil
+	}
+	if s, a := at(0); s != nil {
+		g := series[a.series].segmentOf(a.hash)
+		s.segment, s.hot = g, nil
+		prefetch(unsafe.Pointer(&g.index[int(a.hash)&(len(g.index)-1)]), 1)
+	}
+	if s, a := at(1); s != nil {
+		s.offset = s.segment.guess(a.hash)
+		s.fetchData(0, 2*cacheLine)
+	}
+	if s, _ := at(2); s != nil {
+		s.fetchRecord()
+	}
+	if s, _ := at(3); s != nil && s.hot != nil && !s.hot.isEmpty() {
+		prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.chunks)), 1)
+		prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.sliders)), 1)
+	}
+	if s, _ := at(4); s != nil && s.hot != nil && !s.hot.isEmpty() {
+		s.hot.fetchEnds()
+	}
+}
+
+// guess returns the offset at which a key's record probably is, or will be.
+func (g *segment) guess(hash uint64) int {
+	mask := len(g.index) - 1
+	for i := int(hash) & mask; g.index[i] != 0; i = (i + 1) & mask {
+		if g.index[i]&^offsetMask == tagOf(hash) {
+			return offsetOf(g.index[i])
+		}
+	}
+	return len(g.data)
+}
+
+func (s *sighting) fetchData(skip, bytes int) {
+	if data := s.segment.data; s.offset+skip < cap(data) {
+		prefetch(unsafe.Pointer(&data[:cap(data)][s.offset+skip]), bytes)
+	}
+}
+
+func (s *sighting) fetchRecord() {
+	g := s.segment
+	if s.offset+keyStart >= len(g.data) {
+		return
+	}
+	r := record(g.data[s.offset:])
+	used := recordSize(int(r[keyLengthByte]), int(r[countByte])+1)
+	if used > cacheLine {
+		s.fetchData(2*cacheLine, used-cacheLine)
+	}
+	if r.isHot() && r[countByte] == 1 && r[roomByte] > 0 && r.size() <= len(r) {
+		if i := r.entries()[0].at; uint64(i) < uint64(len(g.hot)) {
+			s.hot = g.hot[i]
+			prefetch(unsafe.Pointer(s.hot), int(unsafe.Sizeof(*s.hot)))
+		}
+	}
+}
+
+func (h *hotKey) fetchEnds() {
+	first, last := h.chunks[0], h.chunks[len(h.chunks)-1]
+	prefetch(unsafe.Pointer(&first.entries[0]), 1)
+	prefetch(unsafe.Pointer(&last.entries[len(last.entries)-1]), 2*cacheLine)
+	prefetch(unsafe.Pointer(last.text), 1)
+	for i := range min(len(h.sliders), stride) {
+		prefetch(unsafe.Pointer(h.sliders[i].main), int(unsafe.Sizeof(frame{})))
+	}
+}
