@@ -60,6 +60,7 @@ func (f *fixture) snapshot(names ...string) (rows []string) {
 // A tail is a running Follow.
 type tail struct {
 	t            testing.TB
+	serverID     uint32
 	transactions chan *cdc.Transaction
 	stop         func()
 }
@@ -67,9 +68,10 @@ type tail struct {
 func (f *fixture) follow(from cdc.Position, names ...string) *tail {
 	ctx, cancel := context.WithCancel(f.t.Context())
 	transactions, done := make(chan *cdc.Transaction), make(chan struct{})
+	serverID := servertest.ServerID()
 	go func() {
 		defer close(done)
-		err := f.source.Follow(ctx, servertest.ServerID(), from, f.tables(names...), func(tx *cdc.Transaction) error {
+		err := f.source.Follow(ctx, serverID, from, f.tables(names...), func(tx *cdc.Transaction) error {
 			select {
 			case transactions <- tx:
 			case <-ctx.Done():
@@ -82,7 +84,7 @@ func (f *fixture) follow(from cdc.Position, names ...string) *tail {
 	}()
 	stop := func() { cancel(); <-done }
 	f.t.Cleanup(stop)
-	return &tail{f.t, transactions, stop}
+	return &tail{f.t, serverID, transactions, stop}
 }
 
 func (tl *tail) await(wanted func(*cdc.Transaction) bool) *cdc.Transaction {
