@@ -28,9 +28,7 @@ func (s *Source) connect(ctx context.Context) (*server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to MySQL at %s: %w", s.config.Addr, err)
 	}
-	settings, err := queryPairs(ctx, conn, `SHOW GLOBAL VARIABLES WHERE Variable_name IN (
-		'version', 'server_id', 'server_uuid', 'server_uid', 'gtid_mode', 'lower_case_table_names', 'log_bin',
-		'binlog_format', 'binlog_row_image', 'binlog_row_value_options')`)
+	settings, err := readSettings(ctx, conn)
 	if err != nil {
 		_ = conn.Close()
 		s.dropIdleConns()
@@ -41,12 +39,36 @@ func (s *Source) connect(ctx context.Context) (*server, error) {
 
 // withServer runs do on one connection, so that all it learns is about one server.
 func withServer[T any](ctx context.Context, s *Source, do func(*server) (T, error)) (result T, err error) {
+	if s.within != nil {
+		srv, err := s.borrow(ctx)
+		if err != nil {
+			return result, err
+		}
+		return do(srv)
+	}
 	srv, err := s.connect(ctx)
 	if err != nil {
 		return result, err
 	}
 	defer srv.conn.Close()
 	return do(srv)
+}
+
+// borrow gives another's connection the settings that results depend on.
+func (s *Source) borrow(ctx context.Context) (*server, error) {
+	for _, name := range []string{"sql_mode", "sql_quote_show_create", "sql_select_limit", "time_zone"} {
+		if _, err := s.within.ExecContext(ctx, "SET "+name+" = "+s.config.Params[name]); err != nil {
+			return nil, err
+		}
+	}
+	settings, err := readSettings(ctx, s.within)
+	return &server{s.within, settings, &s.layouts}, err
+}
+
+func readSettings(ctx context.Context, conn *sql.Conn) (map[string]string, error) {
+	return queryPairs(ctx, conn, `SHOW GLOBAL VARIABLES WHERE Variable_name IN (
+		'version', 'server_id', 'server_uuid', 'server_uid', 'gtid_mode', 'lower_case_table_names', 'log_bin',
+		'binlog_format', 'binlog_row_image', 'binlog_row_value_options')`)
 }
 
 func queryPairs(ctx context.Context, conn *sql.Conn, query string) (map[string]string, error) {

@@ -17,6 +17,9 @@ type Span struct{ From, To Position }
 // Read visits the tables as of one moment. It takes no row locks, and needs only SELECT.
 func (s *Source) Read(ctx context.Context, tables []Table, visit Visitor) error {
 	_, err := withServer(ctx, s, func(srv *server) (struct{}, error) {
+		if s.within != nil {
+			return struct{}{}, srv.readTables(ctx, tables, visit)
+		}
 		return struct{}{}, inTransaction(ctx, srv.conn, asOfStart, func() error { return srv.readTables(ctx, tables, visit) })
 	})
 	return err

@@ -30,6 +30,7 @@ type Source struct {
 	config *driver.Config
 	db     *sql.DB
 	claim  claim
+	within *sql.Conn // see ReadWithin
 
 	// layouts holds the digest of each Table's layout as last read. Through it, a read of the table
 	// tells the stream of DDL that was not logged.
@@ -81,6 +82,11 @@ func Open(dsn string) (*Source, error) {
 	db.SetConnMaxIdleTime(time.Minute)
 	return &Source{config: config, db: db}, nil
 }
+
+// ReadWithin makes Read and Columns see what an open transaction sees, its own changes included.
+// They then change that session's time zone and sql_mode. It must be in utf8mb4, with parseTime off.
+// Call it before any other method, and use the Source for nothing else.
+func (s *Source) ReadWithin(transaction *sql.Conn) { s.within = transaction }
 
 // Close frees the connections and the server-id. Call it after Follow has returned.
 func (s *Source) Close() error {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -66,5 +67,32 @@ func (s *size) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a size of 1MiB or more: write it like 512MiB or 4GiB", text)
 	}
 	*s = size(bytes)
+	return nil
+}
+
+type jsonFlag struct {
+	JSON bool `help:"Write JSON."`
+}
+
+// limit cuts a list short for a person, but never for a program unless it asks.
+func (f jsonFlag) limit(given *uint32, forPeople int) int {
+	switch {
+	case given != nil:
+		return int(*given)
+	case f.JSON:
+		return 0
+	}
+	return forPeople
+}
+
+// A batchNumber is 0 only if its flag was not given.
+type batchNumber int64
+
+func (b *batchNumber) UnmarshalText(text []byte) error {
+	number, err := strconv.ParseInt(string(text), 10, 64)
+	if err != nil || number < 1 {
+		return fmt.Errorf("%q is no batch number: they count from 1, and rulecast history lists them", text)
+	}
+	*b = batchNumber(number)
 	return nil
 }

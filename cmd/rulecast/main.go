@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -12,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"rulecast/internal/console"
 )
 
 type cli struct {
@@ -22,6 +23,11 @@ type cli struct {
 	Migrate migrateCommand `cmd:"" help:"Create or upgrade the tables."`
 	Run     runCommand     `cmd:"" help:"Judge Kafka records, or lines of standard input, by the live rules."`
 	Replay  replayCommand  `cmd:"" help:"Judge past events, without writing to MySQL or Kafka."`
+
+	Apply    applyCommand    `cmd:"" help:"Validate a file of SQL, commit it, and wait until it is live."`
+	Status   statusCommand   `cmd:"" help:"Show the instances, the rules, and what is held."`
+	History  historyCommand  `cmd:"" help:"Show who changed what, and when."`
+	Rollback rollbackCommand `cmd:"" help:"Restore the rules of a past batch."`
 }
 
 func newParser(c *cli) *kong.Kong {
@@ -82,7 +88,9 @@ func (c *cli) fail(err error) {
 	if c.LogFormat == "json" {
 		slog.Error(err.Error())
 	} else {
-		fmt.Fprintln(os.Stderr, "rulecast: error:", err)
+		page := console.NewPage(os.Stderr)
+		page.Block("", "rulecast: error: "+err.Error())
+		_ = page.Flush() // there is nowhere else to tell
 	}
 	os.Exit(1)
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"rulecast/ruleset/ledger"
@@ -119,6 +120,8 @@ type Instance struct {
 	StartedAt  time.Time `db:"started_at" json:"started_at"`
 	SeenAt     time.Time `db:"seen_at" json:"seen_at"`
 }
+
+func (i Instance) String() string { return fmt.Sprintf("%s (server-id %d)", i.Name, i.ServerID) }
 
 const instanceColumns = "name, server_id, batch, partitions, lag_records, started_at, seen_at"
 

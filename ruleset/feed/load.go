@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -22,6 +23,8 @@ type LoadOptions struct {
 	Rules ruleset.Options
 	Judge ledger.Judge
 	Batch int64 // 0: the tables as they stand
+	// Within, if set, is an open transaction through which tables are read: see cdc.Source.ReadWithin.
+	Within *sql.Conn
 }
 
 // Load returns a Set with today's lookup rows, and logs the rows that it leaves out as bad.
@@ -53,6 +56,7 @@ func OpenDraft(ctx context.Context, options LoadOptions) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	source.ReadWithin(options.Within)
 	d := &Draft{
 		Ledger: ledger.New(ruleset.Empty(options.Rules)),
 		db:     db, source: source, mirrors: mirror.New(source, options.Rules.SpillDir, false), judge: options.Judge,
@@ -76,11 +80,7 @@ func (d *Draft) read(ctx context.Context, batch int64) error {
 	if _, err := history.New(d.db).Restore(ctx, d.Ledger); err != nil {
 		return err
 	}
-	tables, comparison := newRuleTables(d.source), d.Ledger.Compare()
-	if err := d.source.Read(ctx, tables.all(), tables.each(comparison.Add)); err != nil {
-		return err
-	}
-	changes, err := comparison.Changes()
+	changes, err := d.Changes(ctx)
 	if err != nil {
 		return err
 	}
@@ -89,6 +89,26 @@ func (d *Draft) read(ctx context.Context, batch int64) error {
 		return err
 	}
 	return d.Ledger.Apply(unrecorded.ID, unrecorded.Entries)
+}
+
+// Changes reads the rule tables, and returns how they differ from the Ledger.
+func (d *Draft) Changes(ctx context.Context) ([]ledger.Change, error) {
+	tables, comparison := newRuleTables(d.source), d.Ledger.Compare()
+	if err := d.source.Read(ctx, tables.all(), tables.each(comparison.Add)); err != nil {
+		return nil, err
+	}
+	return comparison.Changes()
+}
+
+// ReloadLookups reads the lookups' tables again. Earlier Sets keep the rows they had.
+func (d *Draft) ReloadLookups(ctx context.Context) error {
+	d.mirrors.Forget()
+	for _, m := range d.mirrors.Live() {
+		if err := d.mirrors.Reload(ctx, m); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Checks are those of a running instance, for Ledger.Propose.
