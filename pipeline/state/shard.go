@@ -15,7 +15,6 @@ import (
 type Checkpoint struct {
 	Offset      int64  // of the changelog, from which to replay
 	Incarnation string // of the changelog's topic
-	Inputs      []byte // the input offsets, in the transport's own form
 }
 
 // saved is the value of a shard's checkpoint key.

@@ -62,6 +62,18 @@ func TestStateLevelsOffUnderEverNewKeys(t *testing.T) {
 	assert.LessOrEqual(t, halves[1].records, halves[0].records)
 }
 
+// With more flushes to a window than there are marks, marks are joined.
+func TestChangelogIsTrimmedCloseBehindTheWindow(t *testing.T) {
+	const packsPerLength = 3 * maxMarks
+	shard := openShard(t, openClosing(t, Options{}), 0)
+	for i := range int64(3 * packsPerLength) {
+		count(t, shard, pack(0, 100, time.Duration(i)*time.Hour/packsPerLength))
+		require.NoError(t, shard.Freeze().Write(Checkpoint{Offset: i + 1}))
+		require.LessOrEqual(t, shard.TrimOffset(), max(i-packsPerLength, 0))
+		require.Greater(t, shard.TrimOffset(), i-packsPerLength*5/4)
+	}
+}
+
 // BenchmarkSoak reports the peaks over 10 million ever-new keys, of which those in a window need several times the budget.
 func BenchmarkSoak(b *testing.B) {
 	for b.Loop() {

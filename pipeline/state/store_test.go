@@ -159,7 +159,7 @@ func TestNearlyFullDiskLeavesTheCheckpoint(t *testing.T) {
 	store := openClosing(t, Options{Dir: t.TempDir()})
 	shard := openShard(t, store, 0)
 	count(t, shard, pack(0, 10, 0))
-	first := Checkpoint{Offset: 1, Incarnation: "topic", Inputs: []byte{1, 2}}
+	first := Checkpoint{Offset: 1, Incarnation: "topic"}
 	require.NoError(t, shard.Freeze().Write(first))
 
 	store.disk.Load().freeSpace = func(string) (uint64, error) { return spareSpace + 1000, nil }

@@ -49,22 +49,26 @@ func measureCounting(b *testing.B, lateness time.Duration, series []Series, warm
 }
 
 // BenchmarkAggregate keeps a million events in the window: in 100,000 small keys, or all in one.
-// Shuffled, a tenth of them come up to a minute, or 60,000 places, late.
+// Shuffled, a tenth of them come up to a minute, or 60,000 places, late; overdue, up to two lengths.
 func BenchmarkAggregate(b *testing.B) {
-	const held = 1_000_000
+	const held, length = 1_000_000, 1_000_000 * time.Millisecond
 	for fn := aggregate.Count; fn <= aggregate.Cooldown; fn++ {
 		for _, shape := range []struct {
-			name          string
-			keys, percent int
-		}{{"small", held / 10, 0}, {"million", 1, 0}, {"million-shuffled", 1, 10}} {
+			name  string
+			keys  int
+			delay time.Duration
+		}{{"small", held / 10, 0}, {"million", 1, 0}, {"million-shuffled", 1, time.Minute}, {"million-overdue", 1, 2 * length}} {
+			if fn == aggregate.CountDistinct && shape.delay > length {
+				continue // every overdue event recounts up to a million entries
+			}
 			b.Run(funcNames[fn]+"/"+shape.name, func(b *testing.B) {
 				r, now, key := rand.New(rand.NewPCG(1, 2)), int64(0), []byte{}
-				series := []Series{{ID: 1, Measures: []aggregate.Measure{{Func: fn, Length: held * time.Millisecond}}}}
-				measureCounting(b, time.Minute, series, held+held/10, func(asks *Asks, i int) {
+				series := []Series{{ID: 1, Measures: []aggregate.Measure{{Func: fn, Length: length}}}}
+				measureCounting(b, max(shape.delay, time.Minute), series, held+held/10, func(asks *Asks, i int) {
 					now += 1000
 					at := now
-					if r.IntN(100) < shape.percent {
-						at -= r.Int64N(time.Minute.Microseconds())
+					if shape.delay > 0 && now > length.Microseconds() && r.IntN(10) == 0 {
+						at -= r.Int64N(shape.delay.Microseconds())
 					}
 					key = strconv.AppendInt(key[:0], int64(r.IntN(shape.keys)), 10)
 					asks.Add(i, 0, key, at, event.FromScaled(r.Int64N(10*held), 2))

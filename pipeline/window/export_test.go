@@ -16,7 +16,11 @@ func (m *model) Use(all []Series)             { m.use(all) }
 func (m *model) Observe(at int64, key string) { m.observe(at, key) }
 
 // Check counts one ask, and returns the model's verdicts unless they agree with the answers.
-func (m *model) Check(named Series, key string, at int64, value event.Value, answers []Answer) (disagreement string) {
+func (m *model) Check(named Series, key string, at int64, value event.Value, answers []Answer, recount bool) (disagreement string) {
+	if !recount {
+		m.series[named.ID].insert(key, at, value)
+		return ""
+	}
 	for i, want := range m.count(named, key, at, value) {
 		if !want.agrees(answers[i]) {
 			return fmt.Sprintf("%v of key %q at %d: want %+v, got %+v", named.Measures[i], key, at, want, answers[i])

@@ -38,20 +38,6 @@ func FuzzAsks(f *testing.F) {
 	})
 }
 
-func FuzzAnswers(f *testing.F) {
-	var sample Answers
-	require.NoError(f, NewShard(Options{}).Count(sampleAsks(), &sample))
-	sample.Items = sample.Items[:24]
-	f.Add(must(sample.AppendBinary(nil)))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var answers, again Answers
-		if answers.UnmarshalBinary(data) == nil {
-			require.NoError(t, again.UnmarshalBinary(must(answers.AppendBinary(nil))))
-			require.Equal(t, answers, again)
-		}
-	})
-}
-
 func FuzzStoredValue(f *testing.F) {
 	counted := NewShard(Options{})
 	require.NoError(f, counted.Count(sampleAsks(), &Answers{}))

@@ -135,7 +135,7 @@ func (f *frame) slide(l *timeline, from, to int64) {
 
 // growth returns by how much the key's size has changed since it was last asked.
 func (h *hotKey) growth() int {
-	size := int(unsafe.Sizeof(*h)) + h.bytes + cap(h.chunks)*int(unsafe.Sizeof(run{}))
+	size := int(unsafe.Sizeof(*h)) + h.bytes + cap(h.chunks)*int(unsafe.Sizeof(chunk{}))
 	for i := range h.sliders {
 		size += int(unsafe.Sizeof(slider{})) + h.sliders[i].main.footprint() + h.sliders[i].spare.footprint()
 	}

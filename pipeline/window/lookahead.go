@@ -85,7 +85,7 @@ func (s *sighting) fetchRecord() {
 }
 
 func (h *hotKey) fetchEnds() {
-	first, last := h.chunks[0], h.chunks[len(h.chunks)-1]
+	first, last := &h.chunks[0], &h.chunks[len(h.chunks)-1]
 	prefetch(unsafe.Pointer(&first.entries[0]), 1)
 	prefetch(unsafe.Pointer(&last.entries[len(last.entries)-1]), 2*cacheLine)
 	prefetch(unsafe.Pointer(last.text), 1)

@@ -120,6 +120,14 @@ type verdict struct {
 	late, failed bool
 }
 
+func (s *modelSeries) insert(key string, at int64, value event.Value) (own int) {
+	for own < len(s.keys[key]) && s.keys[key][own].at <= at {
+		own++
+	}
+	s.keys[key] = slices.Insert(s.keys[key], own, modelEntry{at: at, value: value})
+	return own
+}
+
 func (m *model) count(named Series, key string, at int64, value event.Value) (verdicts []verdict) {
 	s := m.series[named.ID]
 	horizon := m.horizon(s)
@@ -133,12 +141,8 @@ func (m *model) count(named Series, key string, at int64, value event.Value) (ve
 		s.keys[key] = append(entries, modelEntry{at: at})
 		return []verdict{{value: "1", late: at-length < horizon}}
 	}
-	own := 0
-	for own < len(entries) && entries[own].at <= at {
-		own++
-	}
-	entries = slices.Insert(entries, own, modelEntry{at: at, value: value})
-	s.keys[key] = entries
+	own := s.insert(key, at, value)
+	entries = s.keys[key]
 	for _, measure := range named.Measures {
 		length, end := measure.Length.Microseconds(), at
 		for _, e := range entries {

@@ -6,7 +6,8 @@
 //
 // Answers depend only on the order of the asks: not on how they are packed, nor on when memory is
 // swept, saved or evicted. An ask costs O(1) amortised, however many entries its key has. Only an event
-// that comes more than a whole length behind its key's newest can cost a recount of its frame.
+// that comes more than a whole length behind its key's newest costs more: a step for every chunk of its
+// frame, or for COUNT(DISTINCT) for every entry.
 package window
 
 import (

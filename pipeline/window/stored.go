@@ -10,13 +10,13 @@ func appendName(dst []byte, series uint64, key []byte) []byte {
 // A key's value on disk is its stamp, its newest time, and its entries: each the step from the time
 // before it (at first the newest) with the aged bit below, and a packed value.
 func appendValue(dst []byte, g *segment, r record) []byte {
-	runs := []run{{r.entries(), &g.text}}
+	chunks := []chunk{{run: run{r.entries(), &g.text}}}
 	if r.isHot() {
-		runs = g.hotKey(r).chunks
+		chunks = g.hotKey(r).chunks
 	}
-	last := runs[len(runs)-1].newest()
+	last := chunks[len(chunks)-1].newest()
 	dst = binary.AppendVarint(binary.AppendUvarint(dst, r.stamp()), last)
-	for _, part := range runs {
+	for _, part := range chunks {
 		for _, e := range part.entries {
 			step := (e.at - last) << 1
 			if e.value.isAged() {

@@ -1,6 +1,8 @@
 package window
 
 import (
+	"math"
+
 	"github.com/cockroachdb/apd/v3"
 
 	"rulecast/internal/aggregate"
@@ -62,7 +64,7 @@ func (t *tally) applyNumbers(r run, way int64) {
 			if number.IsNull() {
 				continue
 			}
-			if coef, scale, ok = number.Scaled(); !ok || coef == -coef {
+			if coef, scale, ok = number.Scaled(); !ok || coef == math.MinInt64 {
 				t.applyWide(number, way)
 				continue
 			}
@@ -92,6 +94,20 @@ func (t *tally) applyWide(number event.Value, way int64) {
 		t.squares.addWide(&signed)
 	}
 	t.count += way
+}
+
+func (t *tally) canMerge(way int64) bool {
+	return t.fn != aggregate.CountDistinct && (way == enter || !t.isExtreme())
+}
+
+// merge lets all that another tally of the same function holds enter or leave.
+func (t *tally) merge(other *tally, way int64) {
+	t.count += way * other.count
+	t.sum.merge(&other.sum, way)
+	t.squares.merge(&other.squares, way)
+	for _, c := range other.extremes.candidates {
+		t.extremes.add(c)
+	}
 }
 
 func (t *tally) result() (event.Value, error) {

@@ -3,6 +3,8 @@ package window
 import (
 	"slices"
 	"sort"
+
+	"rulecast/internal/aggregate"
 )
 
 // A chunk is small enough for an entry that comes out of order to be put into its middle.
@@ -14,8 +16,27 @@ const (
 // A timeline is any number of entries in order, as a list of chunks of which none is empty.
 // A chunk's text is only appended to, so values that alias it stay valid.
 type timeline struct {
-	chunks []run
+	chunks []chunk
 	bytes  int
+}
+
+type chunk struct {
+	run
+	digests []tally // of all its entries, by function, so that a far frame need not be recounted entry by entry
+}
+
+// digest returns the chunk's own tally, which is kept until the chunk changes.
+func (c *chunk) digest(fn aggregate.Func) *tally {
+	for i := range c.digests {
+		if c.digests[i].fn == fn {
+			return &c.digests[i]
+		}
+	}
+	c.digests = append(c.digests, tally{})
+	t := &c.digests[len(c.digests)-1]
+	t.reset(fn)
+	t.apply(c.run, enter)
+	return t
 }
 
 // A place is that of an entry in a timeline, or the end of the last chunk.
@@ -39,11 +60,11 @@ func (l *timeline) after(t int64, guess place) place {
 			return guess
 		}
 	}
-	chunk := last
+	found := last
 	if l.chunks[last].entries[0].at > t {
-		chunk = sort.Search(last, func(i int) bool { return l.chunks[i].newest() > t })
+		found = sort.Search(last, func(i int) bool { return l.chunks[i].newest() > t })
 	}
-	return place{chunk, l.chunks[chunk].after(t)}
+	return place{found, l.chunks[found].after(t)}
 }
 
 // latest returns the last entry that is no newer than t, as a run of one or none.
@@ -63,10 +84,10 @@ func (l *timeline) insert(e entry, text *[]byte) run {
 	var p place
 	switch {
 	case l.isEmpty():
-		l.chunks = append(l.chunks, newRun(0))
+		l.chunks = append(l.chunks, chunk{run: newRun(0)})
 	case l.newest() <= e.at && l.chunks[len(l.chunks)-1].isFull():
 		p.chunk = len(l.chunks)
-		l.chunks = append(l.chunks, newRun(len(l.chunks[p.chunk-1].entries)))
+		l.chunks = append(l.chunks, chunk{run: newRun(len(l.chunks[p.chunk-1].entries))})
 		l.bytes += l.chunks[p.chunk].size()
 	default:
 		if p = l.after(e.at, place{}); l.chunks[p.chunk].isFull() && len(l.chunks[p.chunk].entries) > 1 {
@@ -76,6 +97,7 @@ func (l *timeline) insert(e entry, text *[]byte) run {
 	}
 	c := &l.chunks[p.chunk]
 	l.bytes -= c.size()
+	c.digests = nil
 	if e = e.moved(text, c.text); p.index == len(c.entries) {
 		c.entries = append(c.entries, e)
 	} else {
@@ -85,11 +107,11 @@ func (l *timeline) insert(e entry, text *[]byte) run {
 	return c.slice(p.index, p.index+1)
 }
 
-func (l *timeline) split(chunk int) {
-	c := l.chunks[chunk]
+func (l *timeline) split(i int) {
+	c := l.chunks[i]
 	half := len(c.entries) / 2
 	older, newer := c.slice(0, half).clone(), c.slice(half, len(c.entries)).clone()
-	l.chunks = slices.Replace(l.chunks, chunk, chunk+1, older, newer)
+	l.chunks = slices.Replace(l.chunks, i, i+1, chunk{run: older}, chunk{run: newer})
 	l.bytes += older.size() + newer.size() - c.size()
 }
 
@@ -98,17 +120,17 @@ func (l *timeline) takeOlder(t int64) run {
 	if l.isEmpty() || l.chunks[0].entries[0].at >= t {
 		return run{}
 	}
-	c := l.chunks[0]
+	c := l.chunks[0].run
 	n := 1
 	for n < len(c.entries) && c.entries[n].at < t {
 		n++
 	}
 	if n == len(c.entries) {
-		l.chunks[0] = run{}
+		l.chunks[0] = chunk{}
 		l.chunks = l.chunks[1:]
 		l.bytes -= c.size()
 	} else {
-		l.chunks[0].entries = c.entries[n:]
+		l.chunks[0] = chunk{run: c.slice(n, len(c.entries))}
 		l.bytes -= n * entrySize
 	}
 	return c.slice(0, n)
@@ -117,13 +139,13 @@ func (l *timeline) takeOlder(t int64) run {
 // sift applies limits to every entry, and reports whether any was dropped.
 func (l *timeline) sift(lim limits, age bool) (changed bool) {
 	for i, c := range l.chunks {
-		l.chunks[i].entries = lim.sift(c.entries, age)
+		l.chunks[i] = chunk{run: run{lim.sift(c.entries, age), c.text}}
 		changed = changed || len(l.chunks[i].entries) < len(c.entries)
 		if len(l.chunks[i].entries) == 0 {
 			l.bytes -= c.size()
 		}
 	}
-	l.chunks = slices.DeleteFunc(l.chunks, func(c run) bool { return len(c.entries) == 0 })
+	l.chunks = slices.DeleteFunc(l.chunks, func(c chunk) bool { return len(c.entries) == 0 })
 	return changed
 }
 
@@ -133,7 +155,11 @@ func (l *timeline) apply(t *tally, way, from, to int64, guess place) place {
 		return guess
 	}
 	for p := l.after(from, guess); ; p = (place{p.chunk + 1, 0}) {
-		c := l.chunks[p.chunk]
+		c := &l.chunks[p.chunk]
+		if p.index == 0 && p.chunk < len(l.chunks)-1 && c.newest() <= to && t.canMerge(way) {
+			t.merge(c.digest(t.fn), way)
+			continue
+		}
 		end := p.index
 		for end < len(c.entries) && c.entries[end].at <= to {
 			end++

@@ -48,6 +48,18 @@ func (t *total) addWide(d *apd.Decimal) {
 	_, _ = unrounded.Add(t.excess, t.excess, d)
 }
 
+func (t *total) merge(other *total, way int64) {
+	if other.excess == nil && other.coef != math.MinInt64 {
+		t.add(way*other.coef, other.scale)
+		return
+	}
+	var d apd.Decimal
+	if other.wide(&d); way == leave {
+		d.Neg(&d)
+	}
+	t.addWide(&d)
+}
+
 // wide sets d to the total.
 func (t *total) wide(d *apd.Decimal) *apd.Decimal {
 	d.SetFinite(t.coef, int32(-t.scale))

@@ -1,7 +1,6 @@
 package window
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -11,7 +10,7 @@ import (
 	"rulecast/internal/event"
 )
 
-// wireVersion starts every pack of asks or answers.
+// wireVersion starts every pack.
 const wireVersion = 1
 
 // ErrDamaged is returned for bytes that this release did not write.
@@ -84,35 +83,6 @@ func (s *Shard) Replay(record []byte) (err error) {
 		return err
 	}
 	return s.countAll(&s.replayed, nil)
-}
-
-// AppendBinary appends the answers in the form in which they are sent.
-func (a *Answers) AppendBinary(dst []byte) ([]byte, error) {
-	dst = append(dst, wireVersion)
-	var last int32
-	for i := range a.Items {
-		item := &a.Items[i]
-		dst = binary.AppendVarint(dst, int64(item.Event)-int64(last))
-		dst = binary.AppendVarint(binary.AppendVarint(dst, int64(item.Series)), int64(item.Measure))
-		dst = item.Value.AppendPacked(append(dst, bit(item.Late)|bit(item.Partial)<<1|bit(item.Failed)<<2))
-		last = item.Event
-	}
-	return dst, nil
-}
-
-// UnmarshalBinary replaces the answers with a copy of what AppendBinary wrote.
-func (a *Answers) UnmarshalBinary(data []byte) error {
-	in := reader{data: bytes.Clone(data)} // the values alias it
-	in.expect(in.byte() == wireVersion)
-	a.Items = a.Items[:0]
-	for item := (Answer{}); len(in.data) > 0; a.Items = append(a.Items, item) {
-		item.Event = in.index(int64(item.Event) + in.varint())
-		item.Series, item.Measure = in.index(in.varint()), in.index(in.varint())
-		flags := in.byte()
-		item.Late, item.Partial, item.Failed = flags&1 != 0, flags&2 != 0, flags&4 != 0
-		item.Value = in.value()
-	}
-	return in.err
 }
 
 func bit(set bool) byte {
