@@ -99,3 +99,13 @@ func BenchmarkRestart(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkLoad(b *testing.B) {
+	db := newDatabase(b)
+	insertRules(db, 50_000)
+	for b.Loop() {
+		set, err := feed.Load(b.Context(), feed.LoadOptions{DSN: db.DSN, Rules: fields})
+		require.NoError(b, err)
+		require.Equal(b, 50_000, set.RuleCount())
+	}
+}

@@ -88,7 +88,7 @@ func (f *follower) recheckHeld(ctx context.Context) error {
 	}
 	started := time.Now()
 	f.mirrors.Forget()
-	batch, err := f.ledger.Propose(nil, f.mirrors.Checks(ctx, f.options.Judge))
+	batch, err := f.ledger.Propose(f.ledger.NewChanges(), f.mirrors.Checks(ctx, f.options.Judge))
 	f.chores.recheckAt = time.Now().Add(max(f.options.CompareEvery, restFactor*time.Since(started)))
 	if err != nil || batch == nil {
 		return err

@@ -23,7 +23,7 @@ import (
 
 const patience = time.Minute
 
-var fields = ruleset.Options{KeyField: "user_id", TypeField: "type", TimeField: "ts"}
+var fields = ruleset.Options{KeyField: "user_id", TypeField: "type", TimeField: "ts", SpillDir: os.TempDir()}
 
 func TestMain(m *testing.M) {
 	slog.SetLogLoggerLevel(slog.LevelWarn)

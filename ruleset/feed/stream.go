@@ -104,7 +104,7 @@ func (f *follower) commit(ctx context.Context, tx *cdc.Transaction) error {
 		f.mirrors.Forget()
 	}
 	for !f.covered.Covers(tx.Position) {
-		batch, err := f.ledger.Propose(f.rules.changes(tx), f.mirrors.Checks(ctx, f.options.Judge))
+		batch, err := f.ledger.Propose(f.rules.changes(tx, f.ledger), f.mirrors.Checks(ctx, f.options.Judge))
 		if err != nil || batch == nil {
 			return err
 		}

@@ -33,18 +33,18 @@ func (t ruleTables) each(visit func(ledger.Change)) cdc.Visitor {
 	}
 }
 
-func (t ruleTables) changes(tx *cdc.Transaction) []ledger.Change {
-	var changes []ledger.Change
+func (t ruleTables) changes(tx *cdc.Transaction, l *ledger.Ledger) *ledger.Changes {
+	changes := l.NewChanges()
 	for change := range tx.Changes() {
 		if !t.has(change.Table) {
 			continue
 		}
 		// An update may change the key.
 		if change.Before.Exists() {
-			changes = append(changes, ledger.Delete(ledger.Table(change.Table.Name), change.Before))
+			changes.Add(ledger.Delete(ledger.Table(change.Table.Name), change.Before))
 		}
 		if change.After.Exists() {
-			changes = append(changes, ledger.Put(ledger.Table(change.Table.Name), change.After))
+			changes.Add(ledger.Put(ledger.Table(change.Table.Name), change.After))
 		}
 	}
 	return changes

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"rulecast/ruleset/ledger"
@@ -71,13 +72,15 @@ func (w *writer) write(ctx context.Context, batch *ledger.RuleBatch, o Origin) e
 	if err != nil {
 		return err
 	}
+	// A session can set the clock that MariaDB logs, also to what the column cannot hold.
+	committed := sql.NullTime{Time: o.CommittedAt, Valid: o.CommittedAt.Unix() > 0 && o.CommittedAt.Unix() <= math.MaxInt32}
 	w.add(`START TRANSACTION;
 		INSERT INTO rule_batches (id, previous_id, status, error, source, gap, reason, gtid, binlog_file, binlog_start, binlog_pos,
 			committed_at, author, statements, resume_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, COALESCE(?, NOW(6)), ?, ?, ?)`,
-		batch.ID, orNull(batch.ID-1), batch.Status, orNull(batch.Error), o.Source, o.Gap, orNull(o.Reason), orNull(o.GTID),
-		o.Position.File, orNull(o.Start), o.Position.Offset, orNull(o.CommittedAt), orNull(o.Author),
-		orNull(strings.ToValidUTF8(strings.Join(o.Statements, ";\n"), "\uFFFD")), string(position))
+		batch.ID, orNull(batch.ID-1), batch.Status, orNull(batch.Error), o.Source, o.Gap, text(o.Reason), orNull(o.GTID),
+		o.Position.File, orNull(o.Start), o.Position.Offset, committed, text(o.Author),
+		text(strings.Join(o.Statements, ";\n")), string(position))
 	err = batch.Entries(func(e ledger.Entry) error {
 		if w.buffer(e); w.size < chunkSize {
 			return nil
@@ -143,6 +146,9 @@ func (w *writer) send(ctx context.Context) error {
 func Tuples(width int, args []any) string {
 	return strings.Repeat(",("+strings.Repeat(",?", width)[1:]+")", len(args)/width)[1:]
 }
+
+// text is for what comes from the binlog in a client's own character set.
+func text(s string) any { return orNull(strings.ToValidUTF8(s, "\uFFFD")) }
 
 func orNull[T comparable](value T) any {
 	var zero T

@@ -1,10 +1,20 @@
 package ledger
 
 import (
+	"bufio"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
 	"slices"
 
-	"rulecast/internal/table"
+	"github.com/google/btree"
 )
+
+// runSize is about how much memory Changes may take.
+const runSize = 8 << 20
 
 // A Change says how a row stands after a transaction. What it was before, the Ledger knows.
 type Change struct {
@@ -12,53 +22,115 @@ type Change struct {
 	Row Row // empty: deleted
 }
 
-// net sorts changes by key, in place, and keeps each row's last one unless it leaves the row as it was.
-func (l *Ledger) net(changes []Change) []Change {
-	slices.SortStableFunc(changes, func(a, b Change) int { return compareKeys(a.Key, b.Key) })
-	kept := changes[:0]
-	for i, change := range changes {
-		last := i == len(changes)-1 || changes[i+1].Key != change.Key
-		if last && change.Row != l.entry(change.Key).After {
-			kept = append(kept, change)
+// Changes collects what a transaction did. Millions go to disk as sorted runs, which keeps memory
+// small, and lets the history take them in the order of its index.
+type Changes struct {
+	spillDir string
+	pending  []Change
+	size     int
+
+	file *os.File // has no name, and closes with the garbage collector
+	runs []*io.SectionReader
+	err  error
+}
+
+// NewChanges returns no changes yet.
+func (l *Ledger) NewChanges() *Changes { return &Changes{spillDir: l.set.Options.SpillDir} }
+
+// Add takes the next change. Of two changes to a row the later counts.
+func (c *Changes) Add(change Change) {
+	const overhead = 64
+	c.pending = append(c.pending, change)
+	if c.size += len(change.Key.Name) + len(change.Row) + overhead; c.size >= runSize && c.spillDir != "" {
+		c.fail(c.spill())
+		c.pending, c.size = c.pending[:0], 0
+	}
+}
+
+func (c *Changes) fail(err error) {
+	if c.err == nil && err != nil {
+		c.err = fmt.Errorf("keep a large transaction in %s: %w", c.spillDir, err)
+	}
+}
+
+// sort leaves the pending changes in order, one for each row.
+func (c *Changes) sort() {
+	slices.SortStableFunc(c.pending, func(a, b Change) int { return compareKeys(a.Key, b.Key) })
+	slices.Reverse(c.pending)
+	c.pending = slices.CompactFunc(c.pending, func(a, b Change) bool { return a.Key == b.Key })
+	slices.Reverse(c.pending)
+}
+
+func (c *Changes) spill() (err error) {
+	if c.file == nil {
+		if c.file, err = os.CreateTemp(c.spillDir, "changes-*"); err != nil {
+			return err
+		}
+		if err := os.Remove(c.file.Name()); err != nil {
+			return err
 		}
 	}
-	return kept
-}
-
-// A Comparison finds the changes that lead from a Ledger to the tables as they were read.
-// The Ledger must not change meanwhile.
-type Comparison struct {
-	ledger  *Ledger
-	changes []Change
-	kept    *table.Builder // the Ledger's rows that are still there
-}
-
-// Compare starts a Comparison.
-func (l *Ledger) Compare() *Comparison {
-	return &Comparison{ledger: l, kept: table.New(table.Options{SpillDir: l.set.Options.SpillDir}).Edit()}
-}
-
-// Add takes the next row of the tables, as Put returns it.
-func (c *Comparison) Add(row Change) {
-	known := c.ledger.entry(row.Key).After
-	if known != "" {
-		c.kept.Put(string(row.Key.Table)+row.Key.Name, nil)
-	}
-	if known != row.Row {
-		c.changes = append(c.changes, row)
-	}
-}
-
-// Changes ends the Comparison, once every row of all three tables has been added.
-func (c *Comparison) Changes() ([]Change, error) {
-	kept, err := c.kept.Build()
+	start, err := c.file.Seek(0, io.SeekCurrent)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for e := range c.ledger.Entries() {
-		if _, ok := kept.Get(string(e.Table) + e.Name); !ok && e.After != "" {
-			c.changes = append(c.changes, Change{Key: e.Key})
+	c.sort()
+	buffered := bufio.NewWriter(c.file)
+	encoder := gob.NewEncoder(buffered)
+	for block := range slices.Chunk(c.pending, 256) {
+		if err := encoder.Encode(block); err != nil {
+			return err
 		}
 	}
-	return c.changes, nil
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	end, err := c.file.Seek(0, io.SeekCurrent)
+	c.runs = append(c.runs, io.NewSectionReader(c.file, start, end-start))
+	return err
+}
+
+// A cursor is at the first change of its block.
+type cursor struct {
+	age     int // higher for later changes
+	block   []Change
+	decoder *gob.Decoder // of the blocks to come, if any
+}
+
+// All yields each row's last change, by key. It ends early if the disk fails, which Propose then reports.
+func (c *Changes) All() iter.Seq[Change] {
+	return func(yield func(Change) bool) {
+		c.sort()
+		next := btree.NewG(8, func(a, b *cursor) bool {
+			order := compareKeys(a.block[0].Key, b.block[0].Key)
+			return order < 0 || order == 0 && a.age > b.age
+		})
+		queue := func(at *cursor) {
+			if len(at.block) == 0 && at.decoder != nil {
+				at.block = nil
+				if err := at.decoder.Decode(&at.block); !errors.Is(err, io.EOF) {
+					c.fail(err)
+				}
+			}
+			if len(at.block) > 0 {
+				next.ReplaceOrInsert(at)
+			}
+		}
+		for age, run := range c.runs {
+			queue(&cursor{age: age, decoder: gob.NewDecoder(io.NewSectionReader(run, 0, run.Size()))})
+		}
+		queue(&cursor{age: len(c.runs), block: c.pending})
+
+		var last Key
+		for next.Len() > 0 && c.err == nil {
+			at, _ := next.DeleteMin()
+			if change := at.block[0]; change.Key != last {
+				if last = change.Key; !yield(change) {
+					return
+				}
+			}
+			at.block = at.block[1:]
+			queue(at)
+		}
+	}
 }

@@ -49,6 +49,9 @@ func (p *proposal) try(rows iter.Seq[Entry]) (*trial, error) {
 			t.rows = append(t.rows, e.released())
 		}
 	}
+	if p.changes.err != nil {
+		return nil, p.changes.err
+	}
 	maps.Copy(t.faults, p.ledger.stage(builder, t.rows))
 	t.hopeless = len(t.faults) > 0
 	var err error

@@ -2,7 +2,7 @@
 //
 // Deciding and applying are apart. Propose gives the verdict on a transaction and changes nothing.
 // Apply follows a verdict, whoever gave it, and checks nothing; so all who apply the same batches
-// have the same rules. Both cost what the batch changes. Neither does any I/O of its own.
+// have the same rules. Both cost what the batch changes. Neither knows of MySQL.
 package ledger
 
 import (
@@ -24,13 +24,6 @@ type Ledger struct {
 	digest  uint64
 	// compiled lets Apply reuse the work of the last Propose.
 	compiled map[Row]*ruleset.Rule
-}
-
-// A group is held rows that go live together or not at all.
-type group struct {
-	keys map[Key]struct{}
-	// hopeless remembers that a row is bad whatever else is live, until the group changes.
-	hopeless bool
 }
 
 // New returns the Ledger before the first batch.

@@ -3,6 +3,9 @@ package ledger_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -27,13 +30,15 @@ func TestAComparisonFindsEveryKindOfDifference(t *testing.T) {
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []ledger.Change{
 		w.parse(tables[1]), w.parse(tables[2]), w.parse(tables[5]), w.parse(tables[6]), w.parse("delete rule gone"), w.parse("delete list l gone"),
-	}, changes)
+	}, slices.Collect(changes.All()))
 }
 
 func TestAnOutageIsNoVerdict(t *testing.T) {
 	w, away := newWorld(t), errors.New("MySQL is away")
 	w.commit("")
-	_, err := w.ledger.Propose([]ledger.Change{w.parse("lookup p products id")}, ledger.Checks{
+	changes := w.ledger.NewChanges()
+	changes.Add(w.parse("lookup p products id"))
+	_, err := w.ledger.Propose(changes, ledger.Checks{
 		Columns: func(*ruleset.Lookup) ([]string, error) { return nil, away },
 	})
 	assert.ErrorIs(t, err, away)
@@ -56,15 +61,56 @@ func TestAnApplyThatFailsChangesNothing(t *testing.T) {
 func TestABatchsErrorStaysShort(t *testing.T) {
 	w := newWorld(t)
 	w.commit("")
-	var changes []ledger.Change
+	changes := w.ledger.NewChanges()
 	for i := range 1000 {
-		changes = append(changes, w.parse(fmt.Sprintf("rule r%d ==", i)))
+		changes.Add(w.parse(fmt.Sprintf("rule r%d ==", i)))
 	}
 	batch, err := w.ledger.Propose(changes, w.checks())
 	require.NoError(t, err)
 	lines := slices.Collect(strings.Lines(batch.Error))
 	assert.Len(t, lines, 11)
 	assert.Equal(t, "and 990 more bad rows: see rule_held", lines[10])
+}
+
+func TestAColumnOverTheLimitIsBadAndNotKept(t *testing.T) {
+	w := newWorld(t)
+	w.commit("")
+	samples := `"must_match":[{"x":"` + strings.Repeat("x", 1<<20) + `"}]`
+	assert.Contains(t, w.commit("rule a TRUE | {"+samples+"}"), `rule "a": must_match is over the limit of 1 MiB`)
+	assert.Less(t, len(w.log[0].After), 200)
+	assert.Equal(t, "batch 3 applied\nlive: a v1 off", w.commit(`rule a TRUE | {"mode":"off",`+samples+"}"))
+}
+
+func TestChangesBeyondMemoryKeepEachRowsLast(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	add := func(changes *ledger.Changes) map[ledger.Key]ledger.Row {
+		last := map[ledger.Key]ledger.Row{}
+		for i := range 8000 {
+			change := ledger.Change{Key: ledger.Key{Table: ledger.Rules, Name: fmt.Sprint(random.IntN(3000))}}
+			if i%5 > 0 {
+				change.Row = ledger.Row(fmt.Sprintf("%5000d", i))
+			}
+			changes.Add(change)
+			last[change.Key] = change.Row
+		}
+		return last
+	}
+	changes := ledger.New(ruleset.Empty(ruleset.Options{SpillDir: t.TempDir()})).NewChanges()
+	want := add(changes)
+	for range 2 {
+		got := slices.Collect(changes.All())
+		require.Len(t, got, len(want))
+		for i, change := range got {
+			require.True(t, change.Row == want[change.Key], change.Key)
+			require.True(t, i == 0 || got[i-1].Key.Name < change.Key.Name, change.Key)
+		}
+	}
+
+	nowhere := ledger.New(ruleset.Empty(ruleset.Options{SpillDir: filepath.Join(t.TempDir(), "missing")}))
+	changes = nowhere.NewChanges()
+	add(changes)
+	_, err := nowhere.Propose(changes, ledger.Checks{})
+	assert.ErrorIs(t, err, os.ErrNotExist)
 }
 
 func FuzzListKey(f *testing.F) {

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -20,7 +19,11 @@ type proposal struct {
 	ledger  *Ledger
 	checks  Checks
 	id      int64
-	changes []Change // net, and so sorted
+	changes *Changes
+	// Of the changes that leave a row other than it was:
+	changed    int
+	stopsRules bool         // all delete rules or turn them off, which nothing may delay
+	touched    map[Key]bool // the held rows among them
 
 	live *ruleset.Set // with all that has been let through so far
 	// joined names the groups whose rows share the fate of the changes, oldest first.
@@ -32,15 +35,15 @@ type proposal struct {
 	others map[Key]Entry
 }
 
-// Propose gives the verdict on a transaction, as the next batch. It takes over changes, which are in
-// the order they were made. It returns nil if no row is changed and no held group has become good.
+// Propose gives the verdict on a transaction, as the next batch.
+// It returns nil if no row is changed and no held group has become good.
 // The batch's Entries can be read until the next Apply has returned.
-func (l *Ledger) Propose(changes []Change, checks Checks) (*RuleBatch, error) {
+func (l *Ledger) Propose(changes *Changes, checks Checks) (*RuleBatch, error) {
 	if l.set.Batch == 0 {
 		return l.ProposeApart(changes, checks)
 	}
 	p := l.newProposal(changes, checks)
-	if p.onlyStopsRules() {
+	if p.stopsRules {
 		p.joined = nil
 	}
 	t, err := p.try(p.rows())
@@ -60,7 +63,7 @@ func (l *Ledger) Propose(changes []Change, checks Checks) (*RuleBatch, error) {
 
 // ProposeApart is Propose for changes that are not known to belong together, such as the tables
 // at the first start: each bad row is held alone, and the rest go live.
-func (l *Ledger) ProposeApart(changes []Change, checks Checks) (*RuleBatch, error) {
+func (l *Ledger) ProposeApart(changes *Changes, checks Checks) (*RuleBatch, error) {
 	p := l.newProposal(changes, checks)
 	names := map[Key]string{}
 	p.groupOf = func(key Key) string { return names[key] }
@@ -99,45 +102,48 @@ func hasMask(rule *ruleset.Rule) bool {
 	return rule != nil && rule.Mode == ruleset.Live && len(rule.Masks) > 0
 }
 
-func (l *Ledger) newProposal(changes []Change, checks Checks) *proposal {
+func (l *Ledger) newProposal(changes *Changes, checks Checks) *proposal {
 	l.compiled = nil
 	p := &proposal{
-		ledger: l, checks: checks, id: l.set.Batch + 1, changes: l.net(changes), live: l.set,
+		ledger: l, checks: checks, id: l.set.Batch + 1, changes: changes, stopsRules: true, touched: map[Key]bool{}, live: l.set,
 		groupOf: func(Key) string { return "" }, faults: faults{}, others: map[Key]Entry{},
 	}
 	joined := map[string]bool{}
-	for _, change := range p.changes {
-		if e := l.entries[change.Key]; e.Outcome == Held {
-			joined[e.Group] = true
+	for e := range p.changedRows() {
+		p.changed++
+		p.stopsRules = p.stopsRules && stopsRule(e)
+		if was := l.entries[e.Key]; was.Outcome == Held {
+			p.touched[e.Key], joined[was.Group] = true, true
 		}
 	}
 	p.joined = slices.SortedFunc(maps.Keys(joined), olderGroup)
 	return p
 }
 
-// olderGroup orders names, which start with the number of the batch that made the group.
-func olderGroup(a, b string) int {
-	x, _ := strconv.ParseFloat(a, 64)
-	y, _ := strconv.ParseFloat(b, 64)
-	return cmp.Or(cmp.Compare(x, y), cmp.Compare(a, b))
+func stopsRule(e Entry) bool {
+	if e.Table != Rules || e.After == "" {
+		return e.Table == Rules
+	}
+	row, err := decode[ruleset.RuleRow](e.After)
+	return err == nil && row.Mode == ruleset.Off
 }
 
-// onlyStopsRules reports whether the transaction is one that nothing may delay.
-func (p *proposal) onlyStopsRules() bool {
-	return !slices.ContainsFunc(p.changes, func(change Change) bool {
-		if change.Key.Table != Rules || change.Row == "" {
-			return change.Key.Table != Rules
+// changedRows yields the rows that the transaction leaves other than they were, as yet without a verdict.
+func (p *proposal) changedRows() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for change := range p.changes.All() {
+			if was := p.ledger.entry(change.Key); change.Row != was.After && !yield(was.changed(change.Row, p.id)) {
+				return
+			}
 		}
-		row, err := decode[ruleset.RuleRow](change.Row)
-		return err != nil || row.Mode != ruleset.Off
-	})
+	}
 }
 
 // rows yields the changed rows and those of the groups they join, as yet without a verdict.
 func (p *proposal) rows() iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		for _, change := range p.changes {
-			if !yield(p.ledger.entry(change.Key).changed(change.Row, p.id)) {
+		for e := range p.changedRows() {
+			if !yield(e) {
 				return
 			}
 		}
@@ -151,78 +157,20 @@ func (p *proposal) rows() iter.Seq[Entry] {
 	}
 }
 
-// untouched returns the rows of a group that the transaction leaves as they are, as yet without a verdict.
-func (p *proposal) untouched(group string) []Entry {
-	var rows []Entry
-	for _, key := range slices.SortedFunc(maps.Keys(p.ledger.groups[group].keys), compareKeys) {
-		if !p.touches(key) {
-			rows = append(rows, p.ledger.entries[key].reopened())
-		}
-	}
-	return rows
-}
-
-func (p *proposal) touches(key Key) bool {
-	_, found := slices.BinarySearchFunc(p.changes, key, func(c Change, key Key) int { return compareKeys(c.Key, key) })
-	return found
-}
-
 // awaited reports whether a row is held, and this transaction does not settle it.
 func (p *proposal) awaited(key Key) bool {
 	e := p.ledger.entries[key]
-	return p.faults[key] != "" || e.Outcome == Held && e.After != "" && !p.touches(key)
+	return p.faults[key] != "" || e.Outcome == Held && e.After != "" && !p.touched[key]
 }
 
 // applied lets the changes through, and with them every group that has become good.
 func (p *proposal) applied(live *ruleset.Set) (*RuleBatch, error) {
 	p.live = live
 	released, err := p.recheckGroups()
-	if err != nil || len(p.changes) == 0 && !released && p.id > 1 {
+	if err != nil || p.changed == 0 && !released && p.id > 1 {
 		return nil, err
 	}
 	return p.batch(Applied), nil
-}
-
-// recheckGroups goes on for as long as groups go live, because one may be what another waits for.
-func (p *proposal) recheckGroups() (released bool, err error) {
-	touched := map[string]bool{}
-	for _, change := range p.changes {
-		touched[p.ledger.entries[change.Key].Group] = true
-	}
-	var waiting []string
-	for name, g := range p.ledger.groups {
-		if touched[name] && len(p.joined) == 0 || !touched[name] && !g.hopeless {
-			waiting = append(waiting, name)
-		}
-	}
-	slices.SortFunc(waiting, olderGroup)
-
-	for again := true; again; {
-		again = false
-		var left []string
-		for _, name := range waiting {
-			rows := p.untouched(name)
-			t, err := p.try(slices.Values(rows))
-			if err != nil {
-				return false, err
-			}
-			good := len(t.faults) == 0
-			for _, e := range rows {
-				if p.others[e.Key] = e.held(name, t.faults[e.Key]); good {
-					p.others[e.Key] = e.released()
-				}
-			}
-			if good {
-				p.live, released, again = t.set, true, true
-			} else if !t.hopeless {
-				left = append(left, name)
-			} else if !touched[name] {
-				p.ledger.groups[name].hopeless = true
-			}
-		}
-		waiting = left
-	}
-	return released, nil
 }
 
 func (p *proposal) batch(status Status) *RuleBatch {
@@ -249,7 +197,7 @@ func (p *proposal) batch(status Status) *RuleBatch {
 				return err
 			}
 		}
-		return nil
+		return p.changes.err
 	}
 	return &RuleBatch{ID: p.id, Status: status, Error: p.faults.String(), Entries: entries}
 }

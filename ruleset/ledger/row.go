@@ -82,6 +82,20 @@ type Values interface {
 	Value(column string) json.RawMessage
 }
 
+// A value over maxValueSize is kept as a stand-in that starts with tooLarge, and makes its row bad.
+// Otherwise an entry could outgrow the server's packets, and no later batch could be recorded.
+const (
+	maxValueSize = 1 << 20
+	tooLarge     = `{"rulecast: too large":`
+)
+
+func (r Row) checkSize() error {
+	if before, _, found := strings.Cut(string(r), `":`+tooLarge); found {
+		return fmt.Errorf("%s is over the limit of 1 MiB: shorten it", before[strings.LastIndexByte(before, '"')+1:])
+	}
+	return nil
+}
+
 // Put is the change that makes a table hold this row.
 func Put(table Table, values Values) Change {
 	key := Delete(table, values).Key
@@ -94,6 +108,9 @@ func Put(table Table, values Values) Change {
 				w.Comma()
 			}
 			w.FieldStart(column)
+			if len(value) > maxValueSize {
+				value = fmt.Appendf(nil, `%s"%d bytes, xxhash %x"}`, tooLarge, len(value), xxhash.Sum64(value))
+			}
 			w.Raw(value)
 		}
 	}

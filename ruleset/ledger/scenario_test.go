@@ -98,18 +98,18 @@ func (w *world) parse(line string) ledger.Change {
 }
 
 func (w *world) commit(text string) string {
-	var changes []ledger.Change
+	changes := w.ledger.NewChanges()
 	for line := range strings.Lines(text) {
 		switch words := strings.Fields(line); words[0] {
 		case "#":
 		case "source":
 			w.sources[words[1]] = words[2:]
 		default:
-			changes = append(changes, w.parse(strings.TrimSpace(line)))
+			changes.Add(w.parse(strings.TrimSpace(line)))
 		}
 	}
 	tables := maps.Clone(w.tables)
-	for _, change := range changes {
+	for change := range changes.All() {
 		tables[change.Key] = change.Row
 	}
 	before := describe(w.ledger)
@@ -170,7 +170,7 @@ func (w *world) checkRebuilds() {
 	}
 	differences, err := comparison.Changes()
 	require.NoError(w.t, err)
-	assert.Empty(w.t, differences)
+	assert.Empty(w.t, slices.Collect(differences.All()))
 	assert.Equal(w.t, digest, w.ledger.Digest())
 
 	newest := map[ledger.Key]ledger.Entry{}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -76,6 +77,9 @@ func (l *Ledger) compileRules(entries []Entry, bad faults) {
 			continue
 		}
 		row, err := decode[ruleset.RuleRow](e.LiveRow())
+		if err == nil && row.Mode != ruleset.Off {
+			err = e.LiveRow().checkSize()
+		}
 		if bad.add(e.Key, err); err == nil {
 			fresh, rows = append(fresh, e), append(rows, row)
 		}
@@ -93,7 +97,7 @@ func (l *Ledger) compileRules(entries []Entry, bad faults) {
 
 func (l *Ledger) putLookup(builder *ruleset.Builder, text Row) error {
 	row, err := decode[ruleset.LookupRow](text)
-	if err != nil {
+	if err := cmp.Or(err, text.checkSize()); err != nil {
 		return err
 	}
 	lookup, err := l.set.CompileLookup(row)
