@@ -92,7 +92,7 @@ func (d *Draft) read(ctx context.Context, batch int64) error {
 }
 
 // Changes reads the rule tables, and returns how they differ from the Ledger.
-func (d *Draft) Changes(ctx context.Context) ([]ledger.Change, error) {
+func (d *Draft) Changes(ctx context.Context) (*ledger.Changes, error) {
 	tables, comparison := newRuleTables(d.source), d.Ledger.Compare()
 	if err := d.source.Read(ctx, tables.all(), tables.each(comparison.Add)); err != nil {
 		return nil, err
