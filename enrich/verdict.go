@@ -28,6 +28,7 @@ type Verdict struct {
 	Windows []Reading // by window slot
 
 	Hits, Shadow []*ruleset.Rule // in ruleset.Order
+	Erred        []*ruleset.Rule // in any order; one may have hit all the same
 	Masks        []ruleset.Mask
 }
 

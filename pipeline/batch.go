@@ -55,6 +55,7 @@ type Batch struct {
 	rows     []event.Value    // by record, then field slot
 	lookups  [][]byte         // by record, then lookup
 	readings []enrich.Reading // by record, then window slot
+	verdicts []enrich.Verdict // by record, if they are kept
 }
 
 // A subject is what decoding learned of a record.

@@ -19,6 +19,9 @@ func (w *worker) decide() {
 		if b.subjects[i].event != nil {
 			w.judge(i)
 			w.emit(i)
+			if w.keepVerdicts {
+				b.keep(i, &w.verdict)
+			}
 		}
 	}
 }
@@ -40,7 +43,7 @@ func (w *worker) judge(record int) {
 	s := &b.subjects[record]
 	v.Set, v.Event, v.Shape, v.Time = b.Set, s.event, s.shape, s.time
 	v.Lookups, v.Windows = b.lookupsOf(record), b.readingsOf(record)
-	v.Hits, v.Shadow, v.Masks = v.Hits[:0], v.Shadow[:0], v.Masks[:0]
+	v.Hits, v.Shadow, v.Erred, v.Masks = v.Hits[:0], v.Shadow[:0], v.Erred[:0], v.Masks[:0]
 
 	w.enter(record)
 	key := w.env.Row[b.Set.KeySlot]
@@ -90,6 +93,9 @@ func (w *worker) sampleCosts(record int) {
 func (w *worker) note(rule *ruleset.Rule, hit bool) {
 	v := &w.verdict
 	w.batch.Tally.mark(mark{counters: rule.Counters, time: v.Time, hit: hit, failed: w.env.Err != nil})
+	if w.env.Err != nil {
+		v.Erred = append(v.Erred, rule)
+	}
 	if rule.Mode == ruleset.Shadow {
 		if hit {
 			v.Shadow = append(v.Shadow, rule)

@@ -54,6 +54,8 @@ type Engine struct {
 	Rules   Rules
 	MaskKey []byte
 	Traffic *Traffic
+	// KeepVerdicts lets the Sink call Batch.Verdict.
+	KeepVerdicts bool
 }
 
 // A Route is what one run of an Engine is connected to.

@@ -16,7 +16,8 @@ type worker struct {
 	encoder *enrich.Encoder
 	watch   watch
 
-	assumedType event.Value // of events without one; only samples have it
+	keepVerdicts bool
+	assumedType  event.Value // of events without one; only samples have it
 
 	seriesOf   *ruleset.Set
 	series     []window.Series
@@ -31,6 +32,7 @@ type worker struct {
 
 func newWorker(e *Engine, shards int) *worker {
 	w := &worker{encoder: enrich.NewEncoder(e.MaskKey), watch: watch{traffic: e.Traffic}, cooling: map[coolingSeries]int{}}
+	w.keepVerdicts = e.KeepVerdicts
 	w.batch.Windows, w.batch.Cooldowns = make([]Exchange, shards), make([]Exchange, shards)
 	return w
 }

@@ -10,7 +10,6 @@ import (
 	"rulecast/internal/console"
 	"rulecast/pipeline"
 	"rulecast/ruleset/audit"
-	"rulecast/ruleset/audit/show"
 	"rulecast/ruleset/change"
 )
 
@@ -75,7 +74,7 @@ func (f editFlags) await(ctx context.Context, page *console.Page, editor change.
 	arrival, err := editor.Await(ctx, result, f.Timeout)
 	switch {
 	case len(arrival.Live) > 0 && err == nil:
-		page.Linef("Batch %d is live on %s.", arrival.Batch, show.Count(len(arrival.Live), "instance"))
+		page.Linef("Batch %d is live on %s.", arrival.Batch, console.Count(len(arrival.Live), "instance"))
 	case err == nil:
 		page.Linef("No instance is running. The next one to start will record the change and judge by it.")
 	}

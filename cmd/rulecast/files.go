@@ -18,24 +18,25 @@ type sideFiles struct {
 }
 
 // judgeToFiles runs the engine over a source, with its windows in this process.
-func judgeToFiles(ctx context.Context, engine *pipeline.Engine, store *state.Store, source pipeline.Source, files sideFiles) (err error) {
-	alerts, err := files.open(files.alerts)
+func judgeToFiles(ctx context.Context, engine *pipeline.Engine, store *state.Store, source pipeline.Source, files sideFiles) error {
+	return files.with(func(alerts, deadLetters *os.File) error {
+		return lines.Run(ctx, engine, store, source, &lines.Sink{Tagged: os.Stdout, Alerts: alerts, DeadLetters: deadLetters, Traffic: engine.Traffic})
+	})
+}
+
+// with keeps the files open while use runs.
+func (f sideFiles) with(use func(alerts, deadLetters *os.File) error) (err error) {
+	alerts, err := f.open(f.alerts)
 	if err != nil {
 		return fmt.Errorf("--alerts: %w", err)
 	}
 	defer func() { err = errors.Join(err, closeSideFile(alerts)) }()
-	deadLetters, err := files.open(files.deadLetters)
+	deadLetters, err := f.open(f.deadLetters)
 	if err != nil {
 		return fmt.Errorf("--dead-letters: %w", err)
 	}
 	defer func() { err = errors.Join(err, closeSideFile(deadLetters)) }()
-	shard, err := store.Local()
-	if err != nil {
-		return err
-	}
-	sink := &lines.Sink{Tagged: os.Stdout, Alerts: alerts, DeadLetters: deadLetters, Traffic: engine.Traffic}
-	err = engine.Run(ctx, pipeline.Route{Source: source, Counter: lines.Counter{Shard: shard}, Sink: sink})
-	return errors.Join(err, shard.Close())
+	return use(alerts, deadLetters)
 }
 
 // open always appends, so that both outputs may name one file. Only its owner may read a new one:

@@ -28,6 +28,7 @@ type cli struct {
 	Status   statusCommand   `cmd:"" help:"Show the instances, the rules, and what is held."`
 	History  historyCommand  `cmd:"" help:"Show who changed what, and when."`
 	Rollback rollbackCommand `cmd:"" help:"Restore the rules of a past batch."`
+	Version  versionCommand  `cmd:"" help:"Show the version."`
 }
 
 func newParser(c *cli) *kong.Kong {

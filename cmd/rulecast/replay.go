@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"rulecast/internal/console"
 	"rulecast/pipeline"
 	"rulecast/pipeline/lines"
 	"rulecast/pipeline/state"
@@ -18,20 +19,22 @@ import (
 type replayCommand struct {
 	File string `arg:"" optional:"" help:"A file of JSON Lines, or - for standard input. Without it, the topic --in is read."`
 	mysqlFlags
-	Batch       int64  `placeholder:"N" help:"Judge by the rules of this past batch, not by the tables as they stand."`
-	Alerts      string `placeholder:"FILE" help:"Where alerts go. The default is standard error."`
-	DeadLetters string `placeholder:"FILE" help:"Where lines go that cannot be judged. The default is standard error."`
+	Batch       batchNumber `xor:"rules" placeholder:"N" help:"Judge by the rules of this past batch, not by the tables as they stand."`
+	Alerts      string      `placeholder:"FILE" help:"Where alerts go. The default is standard error."`
+	DeadLetters string      `placeholder:"FILE" help:"Where lines go that cannot be judged. The default is standard error."`
+	backtestFlags
 	rangeFlags
 	engineFlags
 }
 
 func (*replayCommand) Help() string {
-	return `Windows start empty, and lookups have today's rows.
+	return `Windows start empty, and lookups have today's rows. With --try it writes, in place of tagged events, a report of what a change would have done.
 
 Example:
 
   rulecast replay --batch 42 --alerts alerts.jsonl orders.jsonl > tagged.jsonl
-  rulecast replay --brokers 127.0.0.1:9092 --in orders --from 2027-01-02T09:00:00Z > tagged.jsonl`
+  rulecast replay --brokers 127.0.0.1:9092 --in orders --from 2027-01-02T09:00:00Z > tagged.jsonl
+  rulecast replay --try change.sql orders.jsonl`
 }
 
 func (c *replayCommand) Run(ctx context.Context) (err error) {
@@ -43,7 +46,7 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 			return err
 		}
 		defer topic.Close()
-		return c.judge(ctx, topic, files)
+		return c.judge(ctx, topic, topic.Progress, files)
 	case c.File == "":
 		return errors.New("name a file, or a topic with --brokers and --in")
 	case c.From != "" || c.Until != "":
@@ -60,11 +63,18 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 	if err := files.spare(input); err != nil {
 		return err
 	}
-	return c.judge(ctx, lines.NewSource(name, lines.Until(ctx, input), false), files)
+	return c.judge(ctx, lines.NewSource(name, lines.Until(ctx, input), false), fileProgress(input), files)
 }
 
-func (c *replayCommand) judge(ctx context.Context, source pipeline.Source, files sideFiles) (err error) {
-	set, err := feed.Load(ctx, feed.LoadOptions{DSN: c.MySQL, Rules: c.rulesetOptions(os.TempDir()), Judge: pipeline.Trial, Batch: c.Batch})
+func (c *replayCommand) judge(ctx context.Context, source pipeline.Source, position position, files sideFiles) (err error) {
+	source = pipeline.Timed(source, c.rulesetOptions(""))
+	if console.IsTerminal(os.Stderr) && (c.Try != "" || !console.IsTerminal(os.Stdout)) {
+		source = &watched{Source: source, position: position}
+	}
+	if c.Try != "" {
+		return c.backtest(ctx, source, files)
+	}
+	set, err := feed.Load(ctx, feed.LoadOptions{DSN: c.MySQL, Rules: c.rulesetOptions(os.TempDir()), Judge: pipeline.Trial, Batch: int64(c.Batch)})
 	if err != nil {
 		return err
 	}
@@ -75,15 +85,19 @@ func (c *replayCommand) judge(ctx context.Context, source pipeline.Source, files
 	defer func() { err = errors.Join(err, store.Close()) }()
 	engine := &pipeline.Engine{Rules: pipeline.Fixed{Set: set}, MaskKey: []byte(c.MaskKey), Traffic: new(pipeline.Traffic)}
 	started := time.Now()
-	err = judgeToFiles(ctx, engine, store, pipeline.Timed(source, set.Options), files)
-	if ctx.Err() != nil {
-		return fmt.Errorf("stopped before the end of the input: %w", context.Cause(ctx))
-	}
-	if err != nil {
+	if err := unlessStopped(ctx, judgeToFiles(ctx, engine, store, source, files)); err != nil {
 		return err
 	}
 	totals := engine.Traffic.Totals()
 	slog.Info("replayed", "batch", set.Batch, "tagged", totals.Tagged, "discarded", totals.Discarded,
 		"dead_letters", totals.DeadLetters, "alerts", totals.Alerts, "took", time.Since(started).Round(time.Millisecond))
 	return nil
+}
+
+// unlessStopped tells a signal from the end of the input, which look alike to the engine.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("stopped before the end of the input: %w", context.Cause(ctx))
+	}
+	return err
 }

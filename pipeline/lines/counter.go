@@ -2,10 +2,21 @@ package lines
 
 import (
 	"context"
+	"errors"
 
 	"rulecast/pipeline"
 	"rulecast/pipeline/state"
 )
+
+// Run runs an engine with its windows in this process.
+func Run(ctx context.Context, engine *pipeline.Engine, store *state.Store, source pipeline.Source, sink pipeline.Sink) error {
+	shard, err := store.Local()
+	if err != nil {
+		return err
+	}
+	err = engine.Run(ctx, pipeline.Route{Source: source, Counter: Counter{Shard: shard}, Sink: sink})
+	return errors.Join(err, shard.Close())
+}
 
 // A Counter answers asks from one shard in this process, as lines have one partition.
 type Counter struct {

@@ -185,6 +185,6 @@ func (r *Result) note(batch *ledger.RuleBatch) (blamed bool, err error) {
 func (r *Result) Show(page *console.Page) {
 	show.Changes(page, r.Changes)
 	if r.More > 0 {
-		page.Linef("  and %s", show.Count(r.More, "more row"))
+		page.Linef("  and %s", console.Count(r.More, "more row"))
 	}
 }

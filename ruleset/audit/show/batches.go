@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"rulecast/internal/console"
 	"rulecast/ruleset/audit"
 	"rulecast/ruleset/history"
@@ -37,7 +34,7 @@ func Batches(p *console.Page, batches []audit.Batch, inDetail bool) {
 		}
 		Changes(p, b.Changes)
 		if b.More > 0 {
-			p.Linef("  and %s: rulecast history --batch %d --changes 0", Count(b.More, "more row"), b.ID)
+			p.Linef("  and %s: rulecast history --batch %d --changes 0", console.Count(b.More, "more row"), b.ID)
 		}
 	}
 }
@@ -87,11 +84,6 @@ func outcome(c audit.Change) string {
 		return ""
 	}
 	return " (" + strings.Join(notes, ", ") + ")"
-}
-
-// Count returns "1 row" or "2,000 rows".
-func Count[N int | int64](n N, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), noun, "")
 }
 
 func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }

@@ -33,7 +33,7 @@ func summary(p *console.Page, s audit.Summary) {
 		p.Linef("No batch yet: the first instance to start records the tables as batch 1.")
 		return
 	}
-	parts := []string{Count(s.RuleCount(), "rule")}
+	parts := []string{console.Count(s.RuleCount(), "rule")}
 	for _, state := range audit.States {
 		if n := s.States[state]; n > 0 {
 			parts = append(parts, humanize.Comma(int64(n))+" "+string(state))
@@ -94,7 +94,7 @@ func warnings(p *console.Page, troubled []audit.Rule) {
 			notes = append(notes, r.Warnings)
 		}
 		if r.Errors > 0 {
-			notes = append(notes, "it has erred on "+Count(r.Errors, "event")+": try one with rulecast check")
+			notes = append(notes, "it has erred on "+console.Count(r.Errors, "event")+": try one with rulecast check")
 		}
 		if notes == nil {
 			continue
@@ -121,6 +121,6 @@ func held(p *console.Page, s audit.Status) {
 		}
 	}
 	if more := s.HeldRows - len(s.Held); more > 0 {
-		p.Linef("  and %s: SELECT * FROM rule_held", Count(more, "more row"))
+		p.Linef("  and %s: SELECT * FROM rule_held", console.Count(more, "more row"))
 	}
 }
