@@ -33,11 +33,12 @@ func cookbookRecipes(t *testing.T) map[string]string {
 	return recipes
 }
 
-// blockedSheet is as a spreadsheet saves it: a BOM, CRLF, quotes, stray spaces, empty cells and an empty row.
+// blockedSheet is as a spreadsheet saves it: a BOM, CRLF, quotes, stray spaces, empty cells and empty rows.
 const blockedSheet = "\uFEFFdevice,reason,expiry\r\n" +
 	"d1,\"stolen, twice\",\r\n" +
 	" d2 ,chargeback,2027-01-02 00:00:00\r\n" +
 	",,\r\n" +
+	"\r\n" +
 	"00042\u00a0,,"
 
 // TestCookbook runs each recipe's SQL, then the scenario that checks what the recipe claims.

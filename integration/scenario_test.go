@@ -22,7 +22,8 @@ import (
 //	sql             runs statements
 //	replay [FLAGS]  replays events, and prints the verdicts that are not empty, alerts and dead letters
 //	records [FLAGS] replays events, and prints the output itself
-//	start [FLAGS]   starts `run` on lines; `restart` ends it and starts it again
+//	start [FLAGS]   starts `run` on lines
+//	restart         ends `run`, prints its alerts file, and starts it again
 //	commit          runs statements as one transaction, and prints its batch once that is in force
 //	send            sends events to `run`, and prints each verdict
 //	await           sends an event until its verdict is the expected one
@@ -146,11 +147,13 @@ func (s *scenario) start(d *datadriven.TestData) []string {
 	return nil
 }
 
-func (s *scenario) restart(*datadriven.TestData) []string {
-	s.lines.Finish()
+func (s *scenario) restart(*datadriven.TestData) (report []string) {
+	for _, alert := range s.lines.Finish().Alerts {
+		report = append(report, fmt.Sprintf("alert %s at %s", alert.Rule, alert.Time.Sub(scenarioStart)))
+	}
 	s.lines.Start()
 	s.awaitBatch()
-	return nil
+	return report
 }
 
 // awaitBatch asks with events that leave the stream's time where it is.

@@ -19,11 +19,11 @@ var mixed = shape{
 		return fmt.Sprintf([]string{"f%d = 'rare'", "f%d IN ('rare', 'odd') AND amount > 5", "n%d > 900", "f%d LIKE 'ra%%'"}[i%4], i)
 	},
 	event: func(int) string {
-		members := `{"amount":9`
+		members := []byte(`{"amount":9`)
 		for i := range 20 {
-			members += fmt.Sprintf(`,"f%d":"usual","n%d":%d`, i, i, rand.IntN(1000))
+			members = fmt.Appendf(members, `,"f%d":"usual","n%d":%d`, i, i, rand.IntN(1000))
 		}
-		return members + "}"
+		return string(members) + "}"
 	},
 }
 
@@ -89,13 +89,16 @@ func BenchmarkListOfAMillion(b *testing.B) {
 	})
 }
 
-// reportTail shows what an average hides: the occasional merge.
+// reportTail shows what an average hides: how long changes take at 100 a second, when some wait behind a merge.
 func reportTail(b *testing.B, change func()) {
+	const interval = time.Second / 100
 	var times []time.Duration
+	var latency time.Duration
 	for b.Loop() {
 		start := time.Now()
 		change()
-		times = append(times, time.Since(start))
+		latency = max(latency-interval, 0) + time.Since(start)
+		times = append(times, latency)
 	}
 	slices.Sort(times)
 	b.ReportMetric(float64(times[len(times)*99/100].Microseconds()), "p99-µs")

@@ -30,7 +30,7 @@ func (s *Set) Edit() *Builder {
 	defer s.cloning.Unlock()
 	next := *s
 	next.rules, next.lists = s.rules.Clone(), s.lists.Clone()
-	next.fieldReaders, next.listReaders, next.maskUsers = s.fieldReaders.clone(), s.listReaders.clone(), s.maskUsers.clone()
+	next.fieldReaders, next.maskUsers = s.fieldReaders.clone(), s.maskUsers.clone()
 	next.Lookups = slices.Clone(s.Lookups)
 	return &Builder{base: s, next: &next, listEdits: map[string]*table.Builder{}, lookupEdits: map[string]*table.Builder{}}
 }
@@ -61,7 +61,6 @@ func (b *Builder) place(compiled *Rule, version int, counters *Counters) {
 	}
 	b.placed = append(b.placed, &rule)
 	b.next.fieldReaders.add(&rule, rule.Condition.Slots)
-	b.next.listReaders.add(&rule, rule.Condition.Lists)
 	b.next.maskUsers.add(&rule, maskKeys(&rule))
 	b.masksChanged = b.masksChanged || len(rule.Masks) > 0
 	for _, window := range rule.Condition.Windows {
@@ -78,7 +77,6 @@ func (b *Builder) DeleteRule(id string) {
 	}
 	b.removed = append(b.removed, rule)
 	b.next.fieldReaders.remove(rule, rule.Condition.Slots)
-	b.next.listReaders.remove(rule, rule.Condition.Lists)
 	b.next.maskUsers.remove(rule, maskKeys(rule))
 	b.masksChanged = b.masksChanged || len(rule.Masks) > 0
 	for i, window := range rule.Condition.Windows {

@@ -100,12 +100,6 @@ func (b *Builder) PutListRow(row ListRow) {
 // DeleteListRow removes the row with exactly this value, if there is one.
 func (b *Builder) DeleteListRow(name, value string) { b.editList(name).Delete(value) }
 
-// ClearLists removes every row of every list.
-func (b *Builder) ClearLists() {
-	b.next.lists = newKeyedTree[*list]()
-	clear(b.listEdits)
-}
-
 func (b *Builder) editList(name string) *table.Builder {
 	if b.listEdits[name] == nil {
 		b.listEdits[name] = b.next.list(name).Edit()

@@ -36,7 +36,7 @@ func TestDiffLists(t *testing.T) {
 	was, is := ruleset.ListRow{List: "a", Value: "3"}, ruleset.ListRow{List: "a", Value: "3", ExpiresAt: 5, Note: `"why"`}
 	added := ruleset.ListRow{List: "c", Value: "4"}
 	before := withListRows(t, empty(), same, gone, was)
-	after := withListRows(t, edit(t, before, (*ruleset.Builder).ClearLists), same, is, added)
+	after := withListRows(t, edit(t, before, func(b *ruleset.Builder) { b.DeleteListRow("b", "2") }), same, is, added)
 
 	var changes [][2]*ruleset.ListRow
 	for from, to := range ruleset.DiffLists(before, after) {

@@ -28,7 +28,6 @@ func (m MaskMethod) String() string { return maskMethodNames[m] }
 // A Mask hides a field of the events that its rule hits.
 type Mask struct {
 	Field  string // dotted
-	Path   event.Path
 	Method MaskMethod
 }
 
@@ -70,7 +69,7 @@ func parseMasks(column JSON) ([]Mask, error) {
 		if field == "" || slices.Contains(path, "") || path[0] == "$" || strings.ContainsAny(field, "[]*`") {
 			return nil, fmt.Errorf(`mask of %q does not name a field: join names with dots, like "card.number", also through arrays`, field)
 		}
-		masks = append(masks, Mask{Field: field, Path: path, Method: MaskMethod(method)})
+		masks = append(masks, Mask{Field: field, Method: MaskMethod(method)})
 	}
 	return masks, nil
 }

@@ -20,7 +20,7 @@ func newKeyedTree[V any]() *btree.BTreeG[keyed[V]] {
 	return btree.NewG(treeDegree, func(a, b keyed[V]) bool { return a.key < b.key })
 }
 
-// readers knows which rules depend on each of a kind of thing: field slots, lists or masks.
+// readers knows which rules depend on each of a kind of thing: field slots or masks.
 type readers[K cmp.Ordered] struct{ tree *btree.BTreeG[reading[K]] }
 
 type reading[K cmp.Ordered] struct {
@@ -72,9 +72,6 @@ func (r readers[K]) each() iter.Seq2[K, *Rule] {
 		}
 	}
 }
-
-// ListReaders yields the live and shadow rules that read the list.
-func (s *Set) ListReaders(list string) iter.Seq[*Rule] { return s.listReaders.of(list) }
 
 // LookupReaders yields the live and shadow rules that read the name or anything under it,
 // whether or not there is such a lookup.

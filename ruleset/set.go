@@ -47,7 +47,6 @@ type Set struct {
 	rules        *btree.BTreeG[keyed[*Rule]]
 	lists        *btree.BTreeG[keyed[*list]]
 	fieldReaders readers[int]
-	listReaders  readers[string]
 	maskUsers    readers[string] // by Mask.key
 	index        index.Index[*Rule]
 	cloning      *sync.Mutex // a btree may be read, but not cloned, by several goroutines at once
@@ -64,7 +63,6 @@ func Empty(options Options) *Set {
 		rules:        newKeyedTree[*Rule](),
 		lists:        newKeyedTree[*list](),
 		fieldReaders: newReaders[int](),
-		listReaders:  newReaders[string](),
 		maskUsers:    newReaders[string](),
 		cloning:      new(sync.Mutex),
 	}

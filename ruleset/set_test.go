@@ -118,8 +118,8 @@ func TestMasksAreThoseOfLiveRules(t *testing.T) {
 		ruleWith(t, "a", "1", `"mask":{"card.number":"last4","cvv":"remove"}`),
 		ruleWith(t, "b", "1", `"mask":{"cvv":"remove"}`),
 		ruleWith(t, "c", "1", `"mask":{"name":"redact"},"mode":"shadow"`))
-	cvv := ruleset.Mask{Field: "cvv", Path: event.Path{"cvv"}, Method: ruleset.Remove}
-	require.Equal(t, []ruleset.Mask{{Field: "card.number", Path: event.Path{"card", "number"}, Method: ruleset.Last4}, cvv}, set.Masks)
+	cvv := ruleset.Mask{Field: "cvv", Method: ruleset.Remove}
+	require.Equal(t, []ruleset.Mask{{Field: "card.number", Method: ruleset.Last4}, cvv}, set.Masks)
 	require.Equal(t, []ruleset.Mask{cvv}, withoutRule(t, set, "a").Masks)
 }
 
@@ -171,14 +171,12 @@ func TestRowsAndWindowSlotsStayNarrowUnderEdits(t *testing.T) {
 func TestReaders(t *testing.T) {
 	set := withRules(t, empty(),
 		rule("both", "shop.level > 1 AND shop.name = 'x'"),
-		rule("name", "shop.name IN (SELECT value FROM lists WHERE list = 'shops')"),
+		rule("name", "shop.name = 'y'"),
 		rule("other", "shops.level > 1"))
 	require.ElementsMatch(t, []string{"both", "name"}, ids(set.LookupReaders("shop")))
 	require.Equal(t, []string{"both"}, ids(set.ColumnReaders("shop", "level")))
 	require.Equal(t, []string{"level", "name"}, set.ColumnsRead("shop"))
-	require.Equal(t, []string{"name"}, ids(set.ListReaders("shops")))
 
 	set = withoutRule(t, withRules(t, set, rule("name", "1")), "both")
 	require.Empty(t, ids(set.LookupReaders("shop")))
-	require.Empty(t, ids(set.ListReaders("shops")))
 }

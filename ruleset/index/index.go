@@ -12,9 +12,10 @@ import (
 )
 
 // A segment is rebuilt with the newer ones unless it is both this many times their weight and worth
-// keeping apart. So an edit rebuilds a few hundred rules, and 50,000 have three or four segments.
+// keeping apart. So an edit mostly rebuilds a hundred rules. A higher ratio would leave fewer segments
+// to search, but stall edits more often to rebuild the largest.
 const (
-	segmentRatio    = 16
+	segmentRatio    = 4
 	lightestSegment = 512
 )
 
