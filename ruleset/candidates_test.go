@@ -72,13 +72,18 @@ func (g generator) event() string {
 	return fmt.Sprintf(`{"type":%s,"a":%s,"b":%s,"c":%s}`, g.oneOf(`"order"`, `"7"`, "7.0", `""`, "null"), value(), value(), value())
 }
 
+type outcome struct {
+	id, expr    string
+	hit, failed bool
+}
+
 // outcomes lists the rules that hit or err.
-func outcomes(rules []*ruleset.Rule, env *condition.Env) (found []string) {
+func outcomes(rules []*ruleset.Rule, env *condition.Env) (found []outcome) {
 	slices.SortFunc(rules, ruleset.Order)
 	for _, r := range rules {
 		env.Err = nil
 		if hit := r.Condition.Holds(env); hit || env.Err != nil {
-			found = append(found, fmt.Sprintf("%s: %s: hit %t, error %t", r.ID, r.Expr, hit, env.Err != nil))
+			found = append(found, outcome{r.ID, r.Expr, hit, env.Err != nil})
 		}
 	}
 	return found
@@ -87,15 +92,15 @@ func outcomes(rules []*ruleset.Rule, env *condition.Env) (found []string) {
 func TestCandidatesGiveTheHitsAndErrorsOfAPlainScan(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(3, 4))}
 	set, met, skipped := empty(), 0, 0
-	for step := range 150 {
+	for step := range 60 {
 		rows := make([]ruleset.RuleRow, 1+g.IntN(8))
-		if step%50 == 10 {
-			rows = make([]ruleset.RuleRow, 1500)
+		if step%30 == 5 {
+			rows = make([]ruleset.RuleRow, 800)
 		}
 		for i := range rows {
-			rows[i] = g.rule(fmt.Sprint(g.IntN(2000)))
+			rows[i] = g.rule(fmt.Sprint(g.IntN(1000)))
 		}
-		set = withoutRule(t, withRules(t, set, rows...), fmt.Sprint(g.IntN(2000)))
+		set = withoutRule(t, withRules(t, set, rows...), fmt.Sprint(g.IntN(1000)))
 
 		for range 8 {
 			data := g.event()

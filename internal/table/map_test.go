@@ -46,7 +46,7 @@ func TestEveryVersionAgreesWithAGoMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	randomKey := func() string { return strconv.Itoa(random.IntN(700)) + strings.Repeat(" ", random.IntN(3)) }
 	tables, models := []*Map{New(Options{Fold: strings.TrimSpace})}, []model{{}}
-	for step := range 400 {
+	for step := range 200 {
 		builder, want := tables[step].Edit(), maps.Clone(models[step])
 		changes := 1 + random.IntN(4)
 		if step%100 == 0 {

@@ -42,7 +42,10 @@ func Parse(text string) (*Node, error) {
 		return nil, s.errorAt(0, "the condition is empty", "write TRUE to hit every event")
 	}
 	s.hideDistinct()
-	root, err := s.parse()
+	// A parser's next use writes to nodes that are left on its stack, so it is kept until they have been read.
+	p, _ := parsers.Get().(*parser.Parser)
+	defer parsers.Put(p)
+	root, err := s.parse(p)
 	if err != nil {
 		return nil, err
 	}
@@ -67,9 +70,7 @@ func (s *source) countsDistinct(i int) bool {
 	return s.at(i).is("COUNT") && s.at(i+1).text == "(" && s.at(i+2).is("DISTINCT") && s.at(i+3).text != "*"
 }
 
-func (s *source) parse() (ast.ExprNode, error) {
-	p, _ := parsers.Get().(*parser.Parser)
-	defer parsers.Put(p)
+func (s *source) parse(p *parser.Parser) (ast.ExprNode, error) {
 	parsed, err := p.ParseOneStmt(statement+string(s.sql), "", "")
 	if err != nil {
 		return nil, s.explain(err)
