@@ -10,20 +10,16 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"log/slog"
 	"strings"
 	"sync"
 	"time"
 
 	driver "github.com/go-sql-driver/mysql"
+
+	"rulecast/internal/mysqlconn"
 )
 
-const (
-	connectTimeout = 5 * time.Second
-	queryTimeout   = 15 * time.Second // of silence, so a long result may take longer
-	idleConns      = 4
-)
+const idleConns = 4
 
 // A Source is one server. It is safe for concurrent use, with one Follow at a time.
 type Source struct {
@@ -46,38 +42,19 @@ type Health struct {
 	Err   error     // why the stream is down; nil once it flows again
 }
 
-// Open takes a go-sql-driver DSN, and does not connect yet. The DSN says how to reach the server;
-// its parameters that would change results (parseTime, loc, charset, session variables) are ignored.
+// Open takes a go-sql-driver DSN, and does not connect yet.
 func Open(dsn string) (*Source, error) {
-	config, err := driver.ParseDSN(dsn)
-	if err != nil {
-		return nil, fmt.Errorf("%w: write it as user:password@tcp(host:3306)/database", err)
-	}
-	config.ParseTime, config.ColumnsWithAlias, config.RejectReadOnly = false, false, false
-	config.InterpolateParams = true
-	config.ReadTimeout, config.WriteTimeout = queryTimeout, queryTimeout
-	if config.Timeout == 0 {
-		config.Timeout = connectTimeout
-	}
-	config.Logger = slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)
-	config.Params = map[string]string{
-		"autocommit":               "1",
-		"innodb_lock_wait_timeout": "2",
-		"lock_wait_timeout":        "2",
-		"net_write_timeout":        "600",
-		"sql_mode":                 "''",
-		"sql_quote_show_create":    "1",
-		"sql_select_limit":         "18446744073709551615",
-		"time_zone":                "'+00:00'",
-	}
-	if err := config.Apply(driver.Charset("utf8mb4", "utf8mb4_bin")); err != nil {
-		return nil, err
-	}
-	connector, err := driver.NewConnector(config)
+	config, err := mysqlconn.Parse(dsn)
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(connector)
+	config.Params["innodb_lock_wait_timeout"] = "2"
+	config.Params["lock_wait_timeout"] = "2"
+	config.Params["sql_quote_show_create"] = "1"
+	db, err := mysqlconn.Open(config)
+	if err != nil {
+		return nil, err
+	}
 	db.SetMaxIdleConns(idleConns)
 	db.SetConnMaxIdleTime(time.Minute)
 	return &Source{config: config, db: db}, nil

@@ -14,6 +14,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/pressly/goose/v3"
+
+	"rulecast/internal/mysqlconn"
 )
 
 //go:embed *.sql
@@ -42,18 +44,16 @@ type Result struct {
 
 // Up brings the DSN's database to Version, and installs the triggers where the server allows.
 func Up(ctx context.Context, dsn string) (Result, error) {
-	config, err := mysql.ParseDSN(dsn)
+	config, err := mysqlconn.Parse(dsn)
 	if err != nil {
-		return Result{}, fmt.Errorf("MySQL DSN: %w", err)
+		return Result{}, err
 	}
-	if config.DBName == "" {
-		return Result{}, errors.New("the MySQL DSN names no database: end it with one, as in user:password@tcp(host:3306)/rulecast")
-	}
-	connector, err := mysql.NewConnector(config)
+	config.ReadTimeout = 0                  // DDL, and waiting for another migration, may take long
+	config.Collation = "utf8mb4_general_ci" // for the views' literals: two binary collations cannot be compared
+	db, err := mysqlconn.Open(config)
 	if err != nil {
-		return Result{}, fmt.Errorf("MySQL DSN: %w", err)
+		return Result{}, err
 	}
-	db := sql.OpenDB(connector)
 	defer db.Close()
 
 	// The lock lasts as long as its connection, so a migration that dies frees it.

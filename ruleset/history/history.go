@@ -7,60 +7,34 @@ package history
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/jmoiron/sqlx"
 
 	"rulecast/cdc"
+	"rulecast/internal/mysqlconn"
 	"rulecast/ruleset/ledger"
 )
 
-const (
-	connectTimeout = 5 * time.Second
-	silenceLimit   = 15 * time.Second
-	idleConns      = 3
-)
+const idleConns = 3
 
 // Open returns a pool for the tables of the DSN's database, and does not connect yet. Whatever the
 // DSN says, times scan as time.Time in UTC, text is utf8mb4, and a query may hold several statements.
 func Open(dsn string) (*sqlx.DB, error) {
-	config, err := mysql.ParseDSN(dsn)
-	if err != nil {
-		return nil, fmt.Errorf("%w: write it as user:password@tcp(host:3306)/database", err)
-	}
-	if config.DBName == "" {
-		return nil, errors.New("the MySQL DSN names no database: write it as user:password@tcp(host:3306)/database")
-	}
-	// Together these make a batch one round trip.
-	config.MultiStatements, config.InterpolateParams = true, true
-	config.ParseTime, config.Loc, config.ColumnsWithAlias = true, time.UTC, false
-	config.ReadTimeout, config.WriteTimeout = silenceLimit, silenceLimit
-	if config.Timeout == 0 {
-		config.Timeout = connectTimeout
-	}
-	config.Logger = slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)
-	config.Params = map[string]string{
-		"autocommit":               "1",
-		"innodb_lock_wait_timeout": "10",
-		"net_write_timeout":        "600",
-		"sql_mode":                 "'STRICT_ALL_TABLES'",
-		"sql_select_limit":         "18446744073709551615",
-		"time_zone":                "'+00:00'",
-		"wait_timeout":             "20", // an instance that freezes in the middle of a batch must not hold up the others
-	}
-	if err := config.Apply(mysql.Charset("utf8mb4", "utf8mb4_bin")); err != nil {
-		return nil, err
-	}
-	connector, err := mysql.NewConnector(config)
+	config, err := mysqlconn.Parse(dsn)
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(connector)
+	config.MultiStatements = true // so that a batch is one round trip
+	config.ParseTime = true
+	config.Params["innodb_lock_wait_timeout"] = "10"
+	config.Params["wait_timeout"] = "20" // an instance that freezes in the middle of a batch must not hold up the others
+	db, err := mysqlconn.Open(config)
+	if err != nil {
+		return nil, err
+	}
 	db.SetMaxIdleConns(idleConns)
 	db.SetConnMaxIdleTime(10 * time.Second)
 	return sqlx.NewDb(db, "mysql"), nil
