@@ -97,5 +97,5 @@ func TestMySQLServerIDClash(t *testing.T) {
 	site.requireRefusal(fmt.Sprintf("server-id %d is already in use", first.ServerID), "--server-id", fmt.Sprint(first.ServerID))
 	site.requireRefusal("is the server's own", "--server-id", site.Strings("SELECT @@server_id")[0])
 	site.requireRecovered(first)
-	require.NotContains(t, first.Log(), streamDown)
+	require.NotContains(t, first.Log(), "in use")
 }

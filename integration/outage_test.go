@@ -32,7 +32,7 @@ func (s *mirrorSite) requireOneBulkBatch(lines *harness.Lines) {
 	})
 	s.addRule("last")
 	s.awaitMirror(lines)
-	require.Equal(s.t, []string{"snapshot: one,two", fmt.Sprint("binlog: ", bulkRules), "binlog: last"}, s.batches())
+	require.Equal(s.t, []string{"snapshot: one,two", "binlog: one", fmt.Sprint("binlog: ", bulkRules), "binlog: last"}, s.batches())
 }
 
 func TestMySQLLinkCutTwiceInsideATransaction(t *testing.T) {
@@ -41,10 +41,10 @@ func TestMySQLLinkCutTwiceInsideATransaction(t *testing.T) {
 	account, config := site.leastAccount("")
 	config.Addr = proxy.Addr
 	lines := site.start("--mysql", config.FormatDSN())
+	site.awaitStream(lines)
 	cut := func() bool { return !proxy.CutPending() }
 
 	// The lock keeps the instance from connecting again before the second cut is set.
-	site.requireFollowing(lines, account)
 	site.MustExec("ALTER USER " + account + " ACCOUNT LOCK")
 	proxy.CutAfter(bulkRules * bulkNote / 2)
 	site.addBulkRules()
@@ -56,16 +56,16 @@ func TestMySQLLinkCutTwiceInsideATransaction(t *testing.T) {
 	site.requireOneBulkBatch(lines)
 }
 
-// requireFollowing waits until the account reads the binlog.
-func (s *mirrorSite) requireFollowing(lines *harness.Lines, account string) {
-	lines.Eventually("the binlog is being read", func() bool {
-		return len(s.Strings("SELECT id FROM information_schema.processlist WHERE user = ? AND command LIKE 'Binlog Dump%'", account)) > 0
-	})
+// awaitStream returns once a change has come by the binlog.
+func (s *mirrorSite) awaitStream(lines *harness.Lines) {
+	s.MustExec("UPDATE rules SET tag = 'streamed' WHERE id = 'one'")
+	s.awaitMirror(lines)
 }
 
 func TestMySQLKillInsideATransaction(t *testing.T) {
 	site := newMirrorSite(t, servertest.SharedMySQL(t))
 	lines := site.start()
+	site.awaitStream(lines)
 	dirty, err := site.Conn(t.Context())
 	require.NoError(t, err)
 	defer dirty.Close()
@@ -76,7 +76,7 @@ func TestMySQLKillInsideATransaction(t *testing.T) {
 	lines.Kill() // while it reads the transaction
 	lines.Start()
 	lines.Eventually("the batch is being recorded", func() (begun bool) {
-		require.NoError(t, dirty.QueryRowContext(t.Context(), "SELECT COUNT(*) > 1 FROM rule_batches").Scan(&begun))
+		require.NoError(t, dirty.QueryRowContext(t.Context(), "SELECT COUNT(*) > 2 FROM rule_batches").Scan(&begun))
 		return begun
 	})
 	lines.Kill()
