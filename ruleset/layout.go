@@ -25,6 +25,11 @@ func newLayout(options Options) *layout {
 // Path returns the field in a slot.
 func (s *Set) Path(slot int) event.Path { return s.layout.fields.Path(slot) }
 
+// Explain compiles a condition, with its parts, for the rows of this Set.
+func (s *Set) Explain(text string) (*condition.Explanation, error) {
+	return s.layout.compiler.Explain(text)
+}
+
 // SameSlots reports whether a slot means the same field in both Sets. It nearly always does.
 func (s *Set) SameSlots(other *Set) bool { return other != nil && s.layout == other.layout }
 
