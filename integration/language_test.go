@@ -25,7 +25,7 @@ TRUE    (score > 50) OR (` + window + ` = 2.5)
 NULL      score > 50  -- error: a value that is used as a number is not one
 "high"      score
 TRUE      ` + window + ` = 2.5
-2.50        ` + window + `
+2.5         ` + window + `
 2.50          amount
 "u�"          user_id
 `}, harness.Run(t, "check", "score > 50 OR "+window+" = 2.5", "--event", `{"score":"high","amount":2.50,"user_id":"u\u009b"}`))

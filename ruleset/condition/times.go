@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rulecast/internal/event"
+	"rulecast/ruleset/condition/syntax"
 )
 
 // Like MySQL's DATETIME, a time here is a reading of the wall clock in the Compiler's zone. It is
@@ -51,8 +52,12 @@ func (e *Env) timeOfDay(v event.Value, zone *time.Location) (t time.Time, ok boo
 type timeReader func(*Env, event.Value, *time.Location) (time.Time, bool)
 
 // ofTime builds a function of one time.
-func (b *builder) ofTime(operand term, read timeReader, result class, f func(time.Time) event.Value) term {
-	zone := b.zone
+func (c call) ofTime(operand term, read timeReader, result class, f func(time.Time) event.Value) term {
+	zone := c.zone
+	if _, ok := read(new(Env), operand.constant, zone); !ok && !operand.constant.IsNull() {
+		return c.fail(c.node.Offset, syntax.Excerpt(operand.constant.String())+" is used as a time, and is not one",
+			"write '2027-01-02' or '2027-01-02 15:04:05', with every digit")
+	}
 	return operand.then(result, func(e *Env, v event.Value) event.Value {
 		if t, ok := read(e, v, zone); ok {
 			return f(t)
@@ -85,12 +90,12 @@ func withPlaces(layout string, places int) func(time.Time) event.Value {
 	return func(t time.Time) event.Value { return format(t.Round(unit)) }
 }
 
-func (b *builder) asDatetime(operand term, places int) term {
-	return b.ofTime(operand, (*Env).wallTime, datetime, withPlaces(time.DateTime, places))
+func (c call) asDatetime(operand term, places int) term {
+	return c.ofTime(operand, (*Env).wallTime, datetime, withPlaces(time.DateTime, places))
 }
 
-func (b *builder) asClock(operand term, places int) term {
-	return b.ofTime(operand, (*Env).timeOfDay, clock, withPlaces(time.TimeOnly, places))
+func (c call) asClock(operand term, places int) term {
+	return c.ofTime(operand, (*Env).timeOfDay, clock, withPlaces(time.TimeOnly, places))
 }
 
 // timeLayouts print times so that their order as text is their order in time.
@@ -111,22 +116,22 @@ func timeClassOf(operands []term) class {
 	}
 }
 
-func (b *builder) asTimes(operands []term, c class) []term {
+func (c call) asTimes(operands []term, timeClass class) []term {
 	read := (*Env).wallTime
-	if c == clock {
+	if timeClass == clock {
 		read = (*Env).timeOfDay
 	}
 	times := make([]term, len(operands))
 	for i, operand := range operands {
-		times[i] = b.ofTime(operand, read, c, formatted(timeLayouts[c]))
+		times[i] = c.ofTime(operand, read, timeClass, formatted(timeLayouts[timeClass]))
 	}
 	return times
 }
 
 // comparable returns the operands of a comparison: if one is a time, all are read as times.
-func (b *builder) comparable(operands []term) []term {
-	if c := timeClassOf(operands); c == datetime || c == clock {
-		return b.asTimes(operands, c)
+func (c call) comparable(operands []term) []term {
+	if timeClass := timeClassOf(operands); timeClass == datetime || timeClass == clock {
+		return c.asTimes(operands, timeClass)
 	}
 	return operands
 }
