@@ -21,13 +21,13 @@ func TestCheckNeedsNoDatabase(t *testing.T) {
 		harness.Run(t, "check", window+" > 5"))
 
 	assert.Equal(t, harness.Result{Stdout: `hit
-TRUE    (score > 50) OR (` + window + ` = 2.5)
-NULL      score > 50  -- error: a value that is used as a number is not one
-"high"      score
-TRUE      ` + window + ` = 2.5
-2.5         ` + window + `
-2.50          amount
-"u�"          user_id
+TRUE       (score > 50) OR (` + window + ` = 2.5)
+NULL         score > 50  -- error: a value that is used as a number is not one
+"high"         score
+TRUE         ` + window + ` = 2.5
+2.5            ` + window + `
+2.50             amount
+"u\u009b"        user_id
 `}, harness.Run(t, "check", "score > 50 OR "+window+" = 2.5", "--event", `{"score":"high","amount":2.50,"user_id":"u\u009b"}`))
 
 	assert.Equal(t, harness.Result{ExitCode: 1, Stderr: `rulecast: error: line 2, column 8: unexpected "==": in SQL, equality is "="

@@ -9,8 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+	"unicode/utf8"
 
+	"rulecast/internal/console"
 	"rulecast/internal/event"
 	"rulecast/pipeline"
 	"rulecast/ruleset"
@@ -70,13 +71,13 @@ func (c *checkCommand) Run(ctx context.Context) error {
 func describeRule(out io.Writer, rule *ruleset.Rule) {
 	fmt.Fprintln(out, "valid")
 	for _, field := range rule.Fields() {
-		fmt.Fprintf(out, "field\t%s\n", printable(field.String()))
+		fmt.Fprintf(out, "field\t%s\n", console.Escape(field.String()))
 	}
 	for _, list := range rule.Condition.Lists {
-		fmt.Fprintf(out, "list\t%s\n", printable(list))
+		fmt.Fprintf(out, "list\t%s\n", console.Escape(list))
 	}
 	for _, window := range rule.Condition.Windows {
-		fmt.Fprintf(out, "window\t%s\n", printable(window.Source))
+		fmt.Fprintf(out, "window\t%s\n", console.Escape(strings.Join(strings.Fields(window.Source), " ")))
 	}
 }
 
@@ -124,28 +125,15 @@ func inheritsError(parts []condition.Part) bool {
 // pointAt shows the surroundings of an error, with a mark under it.
 func pointAt(text string, at *condition.Error) string {
 	const around = 50
-	line := []rune(printable(strings.Split(text, "\n")[at.Line-1]))
-	from, to := max(at.Column-1-around, 0), min(at.Column+around, len(line))
-	return fmt.Sprintf("  %s\n  %*s", string(line[from:to]), at.Column-from, "^")
+	line := []rune(strings.ReplaceAll(strings.Split(text, "\n")[at.Line-1], "\t", " "))
+	before := console.Escape(string(line[max(at.Column-1-around, 0) : at.Column-1]))
+	after := console.Escape(strings.TrimSuffix(string(line[at.Column-1:min(at.Column+around, len(line))]), "\r"))
+	return fmt.Sprintf("  %s%s\n  %s^", before, after, strings.Repeat(" ", utf8.RuneCountInString(before)))
 }
 
 func shortened(text string, width int) string {
 	if start := fmt.Sprintf("%.*s", width, text); start != text {
 		text = start + "…"
 	}
-	return printable(text)
-}
-
-// printable keeps a user's text from moving the cursor or recolouring the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case !unicode.IsGraphic(r):
-			return unicode.ReplacementChar
-		default:
-			return r
-		}
-	}, text)
+	return console.Escape(text)
 }

@@ -23,6 +23,7 @@ type cli struct {
 	Migrate migrateCommand `cmd:"" help:"Create or upgrade the tables."`
 	Run     runCommand     `cmd:"" help:"Judge Kafka records, or lines of standard input, by the live rules."`
 	Replay  replayCommand  `cmd:"" help:"Judge past events, without writing to MySQL or Kafka."`
+	Check   checkCommand   `cmd:"" help:"Validate a condition, and show how it evaluates."`
 
 	Apply    applyCommand    `cmd:"" help:"Validate a file of SQL, commit it, and wait until it is live."`
 	Status   statusCommand   `cmd:"" help:"Show the instances, the rules, and what is held."`

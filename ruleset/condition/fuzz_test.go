@@ -3,6 +3,8 @@ package condition_test
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -17,11 +19,8 @@ import (
 // a panic to values that can be written out, and keeps the promise of its guards.
 func FuzzCompile(f *testing.F) {
 	g := generator{rand.New(rand.NewPCG(1, 0))}
-	for _, line := range append(lines(f, "errors.txt"), lines(f, "rulings.txt")...) {
-		text, _, _ := strings.Cut(line, " ==> ")
-		f.Add(text, g.event())
-	}
-	for range 100 {
+	f.Add("COUNT(DISTINCT s) OVER (PARTITION BY n, t ORDER BY ts RANGE INTERVAL 5 MINUTE PRECEDING) > 1 -- why", g.event())
+	for range 40 {
 		f.Add(g.expand("<any>", 3), g.event())
 	}
 	f.Fuzz(evaluateAnything)
@@ -39,6 +38,22 @@ func TestIllTypedConditions(t *testing.T) {
 	}
 }
 
+// TestMangledConditions drops, repeats and exchanges the tokens of good and bad conditions.
+func TestMangledConditions(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(*firstSeed, 2))}
+	token, bad, data := regexp.MustCompile(`'[^']*'|\w+|\s+|.`), lines(t, "errors.txt"), g.event()
+	tokens := func() []string {
+		return token.FindAllString(pick(g, g.expand("<any>", 2), bad[2*g.IntN(len(bad)/2)]), -1)
+	}
+	for range *seeds * expressionsPerSeed {
+		mangled, other := tokens(), tokens()
+		from, start := g.IntN(len(mangled)), g.IntN(len(other))
+		inserted := other[start:min(start+g.IntN(6), len(other))]
+		mangled = slices.Replace(mangled, from, min(from+g.IntN(4), len(mangled)), inserted...)
+		evaluateAnything(t, strings.Join(mangled, ""), data)
+	}
+}
+
 func evaluateAnything(t *testing.T, text string, data []byte) {
 	fields := new(event.Fields)
 	explanation, err := condition.NewCompiler(fields, nil).Explain(text)
@@ -46,7 +61,7 @@ func evaluateAnything(t *testing.T, text string, data []byte) {
 		var refusal *condition.Error
 		require.ErrorAs(t, err, &refusal, text)
 		require.NotEmpty(t, refusal.Hint, text)
-		require.LessOrEqual(t, refusal.Column, len(text)+1, text)
+		require.LessOrEqual(t, refusal.Column, utf8.RuneCountInString(strings.Split(text, "\n")[refusal.Line-1])+1, text)
 		return
 	}
 	if v, _ := event.FromJSON(data); !v.IsObject() {
