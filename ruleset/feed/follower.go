@@ -19,7 +19,7 @@ import (
 const (
 	// reachTimeout bounds how long a silent server can keep the offline copy from being used.
 	reachTimeout = 5 * time.Second
-	// startPatience is how long an instance with no rules at all waits for MySQL to appear.
+	// startPatience is how long an instance with no rules at all goes on trying.
 	startPatience = 20 * time.Second
 )
 
@@ -54,7 +54,7 @@ func newFollower(f *Feed) *follower {
 
 func (f *follower) run(ctx context.Context) error {
 	defer f.saveLastPosition(ctx)
-	started := time.Now()
+	var failingSince time.Time
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval, pause.MaxInterval = 50*time.Millisecond, 2*time.Second
 	for {
@@ -79,8 +79,12 @@ func (f *follower) run(ctx context.Context) error {
 		if f.Current() == nil {
 			f.makeDo(ctx, err)
 		}
-		if f.Current() == nil && errors.Is(err, errAway) && time.Since(started) > startPatience {
-			return fmt.Errorf("%w; and there is no copy of the rules in the state directory to start from", err)
+		// Another instance may take long to record a large first batch.
+		if failingSince.IsZero() || history.IsLockWait(err) {
+			failingSince = time.Now()
+		}
+		if f.Current() == nil && time.Since(failingSince) > startPatience {
+			return fmt.Errorf("no rules to start with: %w", err)
 		}
 		if f.position != before {
 			pause.Reset()
@@ -146,6 +150,7 @@ func (f *follower) connect(ctx context.Context) error {
 		return err
 	}
 	f.position, f.target = f.covered, head
+	slog.Info("following the binlog", "batch", f.batch(), "from", f.position.String(), "end", head.String())
 	return nil
 }
 

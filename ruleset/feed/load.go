@@ -88,7 +88,7 @@ func (d *Draft) read(ctx context.Context, batch int64) error {
 	if err != nil || unrecorded == nil {
 		return err
 	}
-	return d.Ledger.Apply(unrecorded.ID, unrecorded.Entries)
+	return d.Ledger.Accept(unrecorded)
 }
 
 // Changes reads the rule tables, and returns how they differ from the Ledger.

@@ -79,6 +79,19 @@ func TestALookupKeepsItsRowsWhileItsTableIsGone(t *testing.T) {
 	eventually(t, []string{"<nil>"}, problem)
 }
 
+func TestAColumnThatIsDroppedUnderARuleIsReported(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	db.MustExec(products + "INSERT INTO rules (id, expr) VALUES ('dear', 'product.price > 1')")
+	start(t, feed.Options{DSN: db.DSN})
+	db.MustExec("ALTER TABLE products DROP COLUMN price")
+	warning := `the lookup "product" may be wrong: ` + db.Name + `.products no longer has the column "price", which rules read`
+	eventually(t, []string{warning}, func() []string { return db.Strings("SELECT warnings FROM rule_status") })
+
+	_, err := feed.Load(t.Context(), feed.LoadOptions{DSN: db.DSN, Rules: fields})
+	assert.ErrorContains(t, err, `no longer has the column "price"`)
+}
+
 func TestALookupIsHeldUntilItsTableFits(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t)

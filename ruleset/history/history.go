@@ -97,3 +97,6 @@ func errorCode(err error) uint16 {
 
 // IsDenied reports whether the account lacks a grant on a table.
 func IsDenied(err error) bool { return errorCode(err) == errTableAccess }
+
+// IsLockWait reports whether a write gave up waiting for another's transaction.
+func IsLockWait(err error) bool { return errorCode(err) == errLockWait }

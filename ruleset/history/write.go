@@ -23,6 +23,7 @@ var (
 const (
 	errDuplicateKey = 1062
 	errTableAccess  = 1142
+	errLockWait     = 1205
 	errNoParentRow  = 1452
 
 	// chunkSize keeps a round trip well under any max_allowed_packet.

@@ -1,5 +1,7 @@
 package ledger
 
+import "rulecast/ruleset"
+
 // A Status is the verdict on a batch's own changes.
 type Status string
 
@@ -15,6 +17,8 @@ type RuleBatch struct {
 	Status  Status
 	Error   string // names the bad rows, which only the first batch can have and still be Applied
 	Entries Entries
+
+	tried *ruleset.Set // what an Applied proposal would make live
 }
 
 // Entries calls visit for each entry, until it fails. It is no slice because it can be millions long.

@@ -119,7 +119,6 @@ func (t *trial) checkRead(reader Key, path event.Path) error {
 	return err
 }
 
-// columns returns what may be read of a lookup: its columns, and whatever else its defaults name.
 func (t *trial) columns(lookup *ruleset.Lookup) ([]string, error) {
 	if known := t.readable[lookup.Name]; known != nil {
 		return known, nil
@@ -128,16 +127,17 @@ func (t *trial) columns(lookup *ruleset.Lookup) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.readable[lookup.Name] = Readable(lookup, loaded)
+	return t.readable[lookup.Name], nil
+}
+
+// Readable returns what conditions may read of a lookup: the columns it loads, and whatever else its defaults name.
+func Readable(lookup *ruleset.Lookup, loaded []string) []string {
 	var defaults map[string]json.RawMessage
-	if lookup.Defaults != nil {
-		if err := json.Unmarshal(lookup.Defaults, &defaults); err != nil {
-			return nil, err
-		}
-	}
+	_ = json.Unmarshal(lookup.Defaults, &defaults) // they are an object, or there are none
 	columns := slices.AppendSeq(append([]string{}, loaded...), maps.Keys(defaults))
 	slices.Sort(columns)
-	t.readable[lookup.Name] = slices.Compact(columns)
-	return t.readable[lookup.Name], nil
+	return slices.Compact(columns)
 }
 
 func (t *trial) checkSamples(rule *ruleset.Rule) error {

@@ -93,24 +93,10 @@ func (l *Ledger) entry(key Key) Entry {
 // If it fails, nothing has changed.
 func (l *Ledger) Apply(batch int64, entries Entries) error {
 	builder := l.set.Edit()
-	digest := l.digest
-	newest := map[Key]Entry{}
-	err := entries(func(e Entry) error {
-		digest += e.After.Hash() - e.Before.Hash()
-		e.Before = ""
-		if e.Table != Lists {
-			newest[e.Key] = e
-			return nil
-		}
-		if e.Outcome == Held || l.entries[e.Key].Outcome == Held || newest[e.Key].Outcome == Held {
-			newest[e.Key] = e
-		}
-		return putListRow(builder, e.Key, e.LiveRow())
-	})
+	newest, digest, err := l.read(entries, func(e Entry) error { return putListRow(builder, e.Key, e.LiveRow()) })
 	if err != nil {
 		return err
 	}
-
 	var changed []Entry
 	for key, e := range newest {
 		if was := l.entries[key]; key.Table != Lists && (e.LiveRow() != was.LiveRow() || e.Version != was.Version) {
@@ -124,12 +110,44 @@ func (l *Ledger) Apply(batch int64, entries Entries) error {
 	if err != nil {
 		return err
 	}
+	l.advance(set, newest, digest)
+	return nil
+}
 
+// Accept is Apply for the Ledger's own last proposal, where nobody records it. It builds no second Set.
+func (l *Ledger) Accept(batch *RuleBatch) error {
+	if batch.tried == nil {
+		return l.Apply(batch.ID, batch.Entries)
+	}
+	newest, digest, err := l.read(batch.Entries, func(Entry) error { return nil })
+	if err == nil {
+		l.advance(batch.tried, newest, digest)
+	}
+	return err
+}
+
+// read returns the entries that the Ledger keeps, and its next Digest. It shows each list row to a function.
+func (l *Ledger) read(entries Entries, listRow func(Entry) error) (newest map[Key]Entry, digest uint64, err error) {
+	newest, digest = map[Key]Entry{}, l.digest
+	err = entries(func(e Entry) error {
+		digest += e.After.Hash() - e.Before.Hash()
+		e.Before = ""
+		if e.Table != Lists || e.Outcome == Held || l.entries[e.Key].Outcome == Held || newest[e.Key].Outcome == Held {
+			newest[e.Key] = e
+		}
+		if e.Table == Lists {
+			return listRow(e)
+		}
+		return nil
+	})
+	return newest, digest, err
+}
+
+func (l *Ledger) advance(set *ruleset.Set, newest map[Key]Entry, digest uint64) {
 	l.set, l.digest, l.compiled = set, digest, nil
 	for _, e := range newest {
 		l.keep(e)
 	}
-	return nil
 }
 
 func (l *Ledger) keep(e Entry) {

@@ -170,7 +170,9 @@ func (p *proposal) applied(live *ruleset.Set) (*RuleBatch, error) {
 	if err != nil || p.changed == 0 && !released && p.id > 1 {
 		return nil, err
 	}
-	return p.batch(Applied), nil
+	batch := p.batch(Applied)
+	batch.tried = p.live
+	return batch, nil
 }
 
 func (p *proposal) batch(status Status) *RuleBatch {

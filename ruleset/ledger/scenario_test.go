@@ -34,12 +34,15 @@ func TestScenarios(t *testing.T) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			text, err := os.ReadFile(file)
 			require.NoError(t, err)
-			w := newWorld(t)
+			w, accepting := newWorld(t), newWorld(t)
+			accepting.accept = true
 			for step := range strings.SplitSeq(strings.TrimSpace(string(text)), "\n\n") {
 				changes, want, found := strings.Cut(step, "----\n")
 				require.True(t, found, step)
 				require.Equal(t, want, w.commit(changes), changes)
+				require.Equal(t, want, accepting.commit(changes), changes)
 				w.checkRebuilds()
+				accepting.checkRebuilds()
 			}
 		})
 	}
@@ -52,6 +55,7 @@ type world struct {
 	sources map[string][]string
 	tables  map[ledger.Key]ledger.Row
 	log     []ledger.Entry
+	accept  bool // instead of Apply
 }
 
 func newLedger() *ledger.Ledger {
@@ -126,7 +130,11 @@ func (w *world) commit(text string) string {
 		w.log = append(w.log, e)
 		return nil
 	}))
-	require.NoError(w.t, w.ledger.Apply(batch.ID, batch.Entries))
+	if w.accept {
+		require.NoError(w.t, w.ledger.Accept(batch))
+	} else {
+		require.NoError(w.t, w.ledger.Apply(batch.ID, batch.Entries))
+	}
 	return strings.Join(append([]string{fmt.Sprint("batch ", batch.ID, " ", batch.Status)}, describe(w.ledger)...), "\n")
 }
 

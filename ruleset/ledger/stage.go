@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"rulecast/ruleset"
 )
@@ -67,32 +68,40 @@ func (l *Ledger) stage(builder *ruleset.Builder, entries []Entry) faults {
 	return bad
 }
 
+// compileRules works on all cores, since a start may bring tens of thousands.
 func (l *Ledger) compileRules(entries []Entry, bad faults) {
-	var (
-		fresh []Entry
-		rows  []ruleset.RuleRow
-	)
-	for _, e := range entries {
-		if e.Table != Rules || e.LiveRow() == "" || l.compiled[e.LiveRow()] != nil {
-			continue
-		}
-		row, err := decode[ruleset.RuleRow](e.LiveRow())
-		if err == nil && row.Mode != ruleset.Off {
-			err = e.LiveRow().checkSize()
-		}
-		if bad.add(e.Key, err); err == nil {
-			fresh, rows = append(fresh, e), append(rows, row)
-		}
+	const share = 256
+	rules, errs := make([]*ruleset.Rule, len(entries)), make([]error, len(entries))
+	var group sync.WaitGroup
+	for first := 0; first < len(entries); first += share {
+		group.Go(func() {
+			for i := first; i < min(first+share, len(entries)); i++ {
+				if row := entries[i].LiveRow(); entries[i].Table == Rules && row != "" && l.compiled[row] == nil {
+					rules[i], errs[i] = l.compileRule(row)
+				}
+			}
+		})
 	}
+	group.Wait()
 	if l.compiled == nil {
-		l.compiled = make(map[Row]*ruleset.Rule, len(rows))
+		l.compiled = make(map[Row]*ruleset.Rule, len(entries))
 	}
-	rules, errs := l.set.CompileAll(rows)
-	for i, e := range fresh {
-		if bad.add(e.Key, errs[i]); errs[i] == nil {
+	for i, e := range entries {
+		if bad.add(e.Key, errs[i]); rules[i] != nil {
 			l.compiled[e.LiveRow()] = rules[i]
 		}
 	}
+}
+
+func (l *Ledger) compileRule(text Row) (*ruleset.Rule, error) {
+	row, err := decode[ruleset.RuleRow](text)
+	if err == nil && row.Mode != ruleset.Off {
+		err = text.checkSize()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l.set.Compile(row)
 }
 
 func (l *Ledger) putLookup(builder *ruleset.Builder, text Row) error {

@@ -111,8 +111,16 @@ func (ms *Mirrors) Live() []*Mirror { return ms.live }
 func (ms *Mirrors) Problems(set *ruleset.Set) map[string]error {
 	problems := map[string]error{}
 	for _, l := range set.Lookups {
-		if problem := ms.known[specOf(l)].problem(); problem != nil {
+		m := ms.known[specOf(l)]
+		if problem := m.problem(); problem != nil {
 			problems[l.Name] = problem
+			continue
+		}
+		readable := ledger.Readable(l, m.columns)
+		for _, column := range set.ColumnsRead(l.Name) {
+			if !slices.Contains(readable, column) {
+				problems[l.Name] = fmt.Errorf("%s no longer has the column %q, which rules read", m.Table, column)
+			}
 		}
 	}
 	return problems
