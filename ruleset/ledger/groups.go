@@ -61,11 +61,12 @@ func (p *proposal) recheckGroups() (released bool, err error) {
 					p.others[e.Key] = e.released()
 				}
 			}
-			if good {
+			switch {
+			case good:
 				p.live, released, again = t.set, true, true
-			} else if !t.hopeless {
+			case !t.hopeless:
 				left = append(left, name)
-			} else if !touched[name] {
+			case !touched[name]:
 				p.ledger.groups[name].hopeless = true
 			}
 		}
