@@ -3,17 +3,18 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sort"
 	"time"
+
+	"rulecast/integration/bench/flink"
 )
 
 // keptSpeed is the share of its rate at which Flink still counts as keeping it. The margin is for
 // noise, and favours Flink: it lets a smaller heap pass.
 const keptSpeed = 0.85
 
-var heapsMiB = []int{64, 96, 128, 192, 256, 384, 512, 768}
-
-// memory compares whole processes. Flink's is on files, where it needs the least.
+// memory compares whole processes, on files and on Kafka.
 func (b *bench) memory(ctx context.Context) error {
 	_, onFiles, err := b.fileRace(ctx, b.usualSpec().Rules)
 	if err != nil {
@@ -23,30 +24,25 @@ func (b *bench) memory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	heapMiB, smallest := b.smallestHeap(ctx, onFiles[1])
-	for _, ours := range []struct {
-		command string
-		result
-	}{{"replay", onFiles[0]}, {"run on Kafka", onKafka[0]}} {
-		b.report.add(row{
-			label: fmt.Sprintf("peak RSS of %s, against Flink's with its smallest good heap, %d MiB", ours.command, heapMiB),
-			ours:  float64(ours.peakRSS), theirs: float64(smallest.peakRSS), unit: mebibytes, target: target{floor: 0.5, goal: 0.25},
-		})
-	}
+	heapsMiB := []int{64, 96, 128, 192, 256, 384, 512, 768}
+	forFiles := b.comparePeaks(ctx, "file to file", onFiles, b.flinkOnFiles, heapsMiB)
+	// Kafka's clients only add to what Flink needs.
+	b.comparePeaks(ctx, "Kafka to Kafka", onKafka, b.flinkOnKafka, slices.DeleteFunc(heapsMiB, func(heap int) bool { return heap < forFiles }))
 	return ctx.Err()
 }
 
-// smallestHeap bisects. A run that fails, as it does when the heap is full, has not kept the speed.
-func (b *bench) smallestHeap(ctx context.Context, roomy result) (heapMiB int, smallest result) {
-	f := b.fixture(b.usualSpec())
-	heapMiB, smallest = b.heapFlink().HeapMiB, roomy
+// comparePeaks bisects the heaps, and returns the smallest good one. A run that fails or drags on, as
+// it does when the heap is full, has not kept the speed.
+func (b *bench) comparePeaks(ctx context.Context, label string, medians []result, flinkOn func(*fixture, flink.Options) engine, heapsMiB []int) int {
+	f, ours, roomy := b.fixture(b.usualSpec()), medians[0], medians[1]
+	heapMiB, smallest := b.heapFlink().HeapMiB, roomy
 	limit := time.Duration(2 * float64(f.spec.Events) / roomy.wholeRate * float64(time.Second))
 	sort.Search(len(heapsMiB), func(i int) bool {
 		o := b.heapFlink()
 		o.HeapMiB = heapsMiB[i]
 		ctx, cancel := context.WithTimeout(ctx, limit+5*time.Second)
 		defer cancel()
-		r, err := b.flinkOnFiles(f, o).once(ctx, fmt.Sprintf("a heap of %d MiB", o.HeapMiB))
+		r, err := flinkOn(f, o).once(ctx, fmt.Sprintf("%s, a heap of %d MiB", label, o.HeapMiB))
 		if err != nil {
 			progress("%.200s", err)
 			return false
@@ -57,5 +53,9 @@ func (b *bench) smallestHeap(ctx context.Context, roomy result) (heapMiB int, sm
 		heapMiB, smallest = o.HeapMiB, r
 		return true
 	})
-	return heapMiB, smallest
+	b.report.add(row{
+		label: fmt.Sprintf("peak RSS, %s, against Flink with its smallest good heap, %d MiB", label, heapMiB),
+		ours:  float64(ours.peakRSS), theirs: float64(smallest.peakRSS), unit: mebibytes, target: target{floor: 0.5, goal: 0.25},
+	})
+	return heapMiB
 }
