@@ -1,13 +1,27 @@
 GO_TEST := go test -timeout 30m
 
-.PHONY: build test test-other-servers lint demo bench
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+DIST ?= dist
 
-# bin/rulecast, a static binary.
+.PHONY: build dist test test-other-servers lint demo bench
+
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/rulecast ./cmd/rulecast
+	go build -o bin/rulecast ./cmd/rulecast
+
+# One archive per platform, with a static binary and the manual.
+dist: $(addprefix dist-,$(PLATFORMS))
+	cd "$(DIST)" && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) rulecast-$(VERSION)-*.tar.gz > SHA256SUMS
+
+dist-%: name = rulecast-$(VERSION)-$*
+dist-%:
+	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
+		go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o "$(DIST)/$(name)/rulecast" ./cmd/rulecast
+	cp -R $(wildcard *.md LICENSE) docs "$(DIST)/$(name)"
+	cd "$(DIST)" && tar -czf $(name).tar.gz $(name) && rm -r $(name)
 
 # MySQL 8.4 and Apache Kafka are installed into the user's cache on first use, which needs
-# micromamba (or mamba or conda), Java 17 and Maven.
+# micromamba (or mamba or conda), Java 17 and Maven. Some tests also run kcat, promtool and chromium.
 test:
 	$(GO_TEST) -race $$(go list ./... | grep -v '^rulecast/integration')
 	$(GO_TEST) -p 1 ./integration/...

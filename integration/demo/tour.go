@@ -7,10 +7,11 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/term"
+
+	"rulecast/internal/console"
 )
 
 // scriptTimeout keeps a demo without a terminal from waiting for ever.
@@ -148,17 +149,10 @@ func (t tour) showBatch(ctx context.Context, id int64) error {
 		return err
 	}
 	if reason != "" {
-		status += ", and the rules stay as they were: " + strings.Map(printable, reason)
+		status += ", and the rules stay as they were: " + console.Escape(reason)
 	}
 	heading(fmt.Sprintf("Batch %d is %s.", id, status))
 	return nil
-}
-
-func printable(r rune) rune {
-	if unicode.IsPrint(r) {
-		return r
-	}
-	return ' '
 }
 
 func heading(text string) { fmt.Printf("\n%s\n\n", text) }

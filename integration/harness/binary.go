@@ -6,7 +6,6 @@ package harness
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -80,8 +79,11 @@ func Binary(t testing.TB) string {
 // Command prepares rulecast, without any RULECAST_ variable of the developer's.
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	// Cleanup functions end the process, and t.Context would end it before them.
-	cmd := exec.CommandContext(context.WithoutCancel(t.Context()), Binary(t), args...)
+	return command(Binary(t), args)
+}
+
+func command(binary string, args []string) *exec.Cmd {
+	cmd := exec.Command(binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "RULECAST_") })
 	return cmd
 }

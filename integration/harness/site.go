@@ -19,6 +19,7 @@ type Site struct {
 	*servertest.Database
 
 	t         testing.TB
+	binary    string
 	workspace *servers.Workspace
 	instances []*Instance
 }
@@ -32,15 +33,20 @@ func New(t testing.TB) *Site {
 // NewOn makes a site on server.
 func NewOn(t testing.TB, server *servers.MySQL) *Site {
 	t.Helper()
-	s := &Site{Database: servertest.NewDatabaseOn(t, server), t: t, workspace: newWorkspace(t)}
+	return NewWith(t, server, Binary(t))
+}
+
+// NewWith makes a site that runs another build of rulecast.
+func NewWith(t testing.TB, server *servers.MySQL, binary string) *Site {
+	t.Helper()
+	s := &Site{Database: servertest.NewDatabaseOn(t, server), t: t, binary: binary, workspace: newWorkspace(t)}
 	s.MustRun("migrate")
 	return s
 }
 
 // Command prepares rulecast to use the site's database.
 func (s *Site) Command(args ...string) *exec.Cmd {
-	s.t.Helper()
-	cmd := Command(s.t, args...)
+	cmd := command(s.binary, args)
 	cmd.Env = append(cmd.Env, "RULECAST_MYSQL="+s.DSN)
 	return cmd
 }
