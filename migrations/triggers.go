@@ -54,19 +54,30 @@ var triggers = []trigger{
 	{"rule_log", "BEFORE", "DELETE", refuse},
 }
 
-// installTriggers creates the triggers that are missing, as they are after a table swap.
-func installTriggers(ctx context.Context, db *sql.DB) error {
+// MissingTriggers counts the triggers that Up would create. To an account without the TRIGGER grant, all are missing.
+func MissingTriggers(ctx context.Context, db *sql.DB) (int, error) {
+	missing, err := missingTriggers(ctx, db)
+	return len(missing), err
+}
+
+func missingTriggers(ctx context.Context, db *sql.DB) ([]trigger, error) {
 	var present []string
 	err := sqlx.NewDb(db, "mysql").SelectContext(ctx, &present, `
 		SELECT CONCAT(trigger_name, ' on ', event_object_table) FROM information_schema.triggers
 		WHERE trigger_schema = DATABASE()`)
 	if err != nil {
-		return fmt.Errorf("list triggers: %w", err)
+		return nil, fmt.Errorf("list triggers: %w", err)
 	}
-	for _, t := range triggers {
-		if slices.Contains(present, t.name()+" on "+t.table) {
-			continue
-		}
+	return slices.DeleteFunc(slices.Clone(triggers), func(t trigger) bool { return slices.Contains(present, t.name()+" on "+t.table) }), nil
+}
+
+// installTriggers creates the triggers that are missing, as they are after a table swap.
+func installTriggers(ctx context.Context, db *sql.DB) error {
+	missing, err := missingTriggers(ctx, db)
+	if err != nil {
+		return err
+	}
+	for _, t := range missing {
 		// A table that was swapped out has taken the trigger, and so its name, along.
 		_, err := db.ExecContext(ctx, "DROP TRIGGER IF EXISTS "+t.name())
 		if err == nil {

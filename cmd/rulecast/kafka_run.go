@@ -32,9 +32,16 @@ func (c *runCommand) kafkaOptions() (o kafka.Options, err error) {
 	case c.SessionTimeout < time.Second || c.MaxSkew < 0:
 		return o, errors.New("--session-timeout must be 1s or more, and --max-skew cannot be negative")
 	}
+	o, err = c.topics()
+	o.Instance = fmt.Sprint("rulecast-", c.ServerID)
+	return o, err
+}
+
+// topics returns the Options that all instances of a group share.
+func (c *instanceFlags) topics() (o kafka.Options, err error) {
 	o = kafka.Options{
 		In: c.In, Out: c.Out, Alerts: c.Alerts, DeadLetters: c.DeadLetters,
-		Group: cmp.Or(c.Group, "rulecast-"+c.In), Instance: fmt.Sprint("rulecast-", c.ServerID),
+		Group:          cmp.Or(c.Group, "rulecast-"+c.In),
 		SessionTimeout: c.SessionTimeout, MaxSkew: c.MaxSkew, Lateness: c.Lateness,
 	}
 	if err := o.Compression.UnmarshalText([]byte(c.Compression)); err != nil {

@@ -29,6 +29,7 @@ type cli struct {
 	Status   statusCommand   `cmd:"" help:"Show the instances, the rules, and what is held."`
 	History  historyCommand  `cmd:"" help:"Show who changed what, and when."`
 	Rollback rollbackCommand `cmd:"" help:"Restore the rules of a past batch."`
+	Doctor   doctorCommand   `cmd:"" help:"Check MySQL, Kafka and the state directory, and print each fix."`
 	Version  versionCommand  `cmd:"" help:"Show the version."`
 }
 

@@ -20,6 +20,11 @@ import (
 type runCommand struct {
 	mysqlFlags
 	ServerID uint32 `required:"" placeholder:"N" help:"This instance's id as a MySQL replica. No other instance or server may have it."`
+	instanceFlags
+}
+
+// instanceFlags are all the others of `run`, which `doctor` takes too.
+type instanceFlags struct {
 	Name     string `help:"This instance's name in rule_instances. The default is the host's."`
 	StateDir string `placeholder:"DIR" help:"Where windows and the last rules are kept. On lines it may be left out."`
 

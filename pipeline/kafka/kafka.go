@@ -66,6 +66,9 @@ type Options struct {
 	Report func(Status)
 }
 
+// Identity names the pipeline in its state directories.
+func (o Options) Identity() string { return fmt.Sprintf("group %s on topic %s", o.Group, o.In) }
+
 // Status is how an instance stands.
 type Status struct {
 	// Ready says that it has joined the group and restored its shards.
@@ -101,7 +104,7 @@ func Run(ctx, stopping context.Context, o Options) error {
 	defer in.client.Close()
 	defer in.group.Close()
 	defer in.shards.Drop()
-	if err := o.Store.Claim(fmt.Sprintf("group %s on topic %s", o.Group, o.In)); err != nil {
+	if err := o.Store.Claim(o.Identity()); err != nil {
 		return err
 	}
 	if _, err := in.prepareTopics(stopping); stopping.Err() != nil {
@@ -140,7 +143,7 @@ func (in *instance) takePart(ctx, stopping context.Context) error {
 			displaced = time.Now()
 			in.group.Reclaim()
 		case !in.recoverable(err):
-			return in.explain(err)
+			return in.options.explain(err)
 		}
 		slog.Warn("starting again from the last commit", "error", err)
 		sleep(stopping, recoveryPause)
@@ -155,14 +158,14 @@ func (in *instance) recoverable(err error) bool {
 	return cluster.Recoverable(err)
 }
 
-func (in *instance) explain(err error) error {
+func (o Options) explain(err error) error {
 	gone, ok := errors.AsType[*fetch.OutOfRangeError](err)
 	if !ok {
 		return err
 	}
 	return fmt.Errorf("%w, where group %[2]s is to go on: records were deleted before they were read, probably by the topic's retention. "+
 		"To go on without them, stop the group and run kafka-consumer-groups.sh --group %[2]s --topic %[3]s:%[4]d --reset-offsets --to-earliest --execute",
-		err, in.options.Group, gone.Partition.Topic, gone.Partition.Index)
+		err, o.Group, gone.Partition.Topic, gone.Partition.Index)
 }
 
 // errOver ends the goroutines of a generation in which nothing failed.

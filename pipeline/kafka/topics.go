@@ -52,8 +52,8 @@ func (in *instance) prepareTopics(ctx context.Context) (*topics, error) {
 	if t.changelog, err = in.internalTopic(ctx, changelogSuffix, t.in.Len(), 1); err != nil {
 		return nil, err
 	}
-	if t.shards() > t.in.Len() {
-		return nil, fmt.Errorf("topic %s has more partitions than %s, so it is another pipeline's: choose another --group", t.changelog.Name, o.In)
+	if err := checkShards(t.changelog.Topic, t.in); err != nil {
+		return nil, err
 	}
 	if t.asks, err = in.internalTopic(ctx, asksSuffix, t.shards(), t.shards()); err != nil {
 		return nil, err
@@ -94,10 +94,21 @@ func (in *instance) internalTopic(ctx context.Context, suffix string, partitions
 	if err != nil {
 		return nil, err
 	}
+	return target, checkKept(topic.Name, target.Settings)
+}
+
+func checkKept(topic string, settings cluster.Settings) error {
 	for name, want := range keptUntilTrimmed {
-		if got := target.Settings[name]; got != want {
-			return nil, fmt.Errorf("topic %s has %s=%s, which would lose state: set it to %s", topic.Name, name, got, want)
+		if got := settings[name]; got != want {
+			return fmt.Errorf("topic %s has %s=%s, which would lose state: set it to %s", topic, name, got, want)
 		}
 	}
-	return target, nil
+	return nil
+}
+
+func checkShards(changelog, in cluster.Topic) error {
+	if changelog.Len() > in.Len() {
+		return fmt.Errorf("topic %s has more partitions than %s, so it is another pipeline's: choose another --group", changelog.Name, in.Name)
+	}
+	return nil
 }

@@ -68,13 +68,7 @@ func (d *disk) openBadger(durable bool) (err error) {
 	if err := checkSpace(d.dir, 0, d.freeSpace); err != nil {
 		return err
 	}
-	o := badger.DefaultOptions(filepath.Join(d.dir, badgerFolder)).
-		WithLogger(badgerLog{}).WithMetricsEnabled(false).
-		WithSyncWrites(durable).WithDetectConflicts(false).
-		WithMemTableSize(8 << 20).WithNumMemtables(2).WithNumCompactors(2).
-		WithCompression(options.None).WithBlockCacheSize(0).
-		WithValueThreshold(64 << 10).WithValueLogFileSize(maxValue).WithValueLogMaxEntries(256).
-		WithVerifyValueChecksum(true)
+	o := badgerOptions(d.dir, durable)
 	if err := verifyTables(o); err != nil {
 		return err
 	}
@@ -82,6 +76,16 @@ func (d *disk) openBadger(durable bool) (err error) {
 		return damaged(err)
 	}
 	return nil
+}
+
+func badgerOptions(dir string, durable bool) badger.Options {
+	return badger.DefaultOptions(filepath.Join(dir, badgerFolder)).
+		WithLogger(badgerLog{}).WithMetricsEnabled(false).
+		WithSyncWrites(durable).WithDetectConflicts(false).
+		WithMemTableSize(8 << 20).WithNumMemtables(2).WithNumCompactors(2).
+		WithCompression(options.None).WithBlockCacheSize(0).
+		WithValueThreshold(64 << 10).WithValueLogFileSize(maxValue).WithValueLogMaxEntries(256).
+		WithVerifyValueChecksum(true)
 }
 
 func (d *disk) close() error { return errors.Join(d.db.Close(), d.lock.Close()) }

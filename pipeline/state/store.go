@@ -123,7 +123,7 @@ func (d *disk) checkFormat() error {
 	case found == nil:
 		return d.put([]byte(formatKey), []byte(format))
 	case string(found) != format:
-		return fmt.Errorf("%w (its format is %q, not %q)", ErrFormat, found, format)
+		return formatError(string(found), format)
 	}
 	return nil
 }
@@ -141,7 +141,7 @@ func (s *Store) Claim(identity string) error {
 	case found == nil:
 		return d.put([]byte(identityKey), []byte(identity))
 	case string(found) != identity:
-		return fmt.Errorf("%s: %w (it has the state of %q, and this is %q)", d.dir, ErrOtherPipeline, found, identity)
+		return fmt.Errorf("%s: %w", d.dir, identityError(string(found), identity))
 	}
 	return nil
 }

@@ -41,14 +41,14 @@ type RuleFilter struct {
 	Limit    int
 }
 
-// Rules returns rules by id.
+// Rules returns rules by id. Its casts keep MySQL 9 from finding two collations in one expression.
 func (r *Reader) Rules(ctx context.Context, f RuleFilter) ([]Rule, error) {
 	return list[Rule](ctx, r, `
 		SELECT s.id, s.state, COALESCE(s.version, 0) AS version, s.hits, s.errors, s.last_hit_at, s.warm_at, s.changed_in,
-			COALESCE(s.error, '') AS error, COALESCE(s.warnings, '') AS warnings,
-			COALESCE(JSON_VALUE(l.after_row, '$.expr' /*!80021 RETURNING CHAR */), '') AS expr,
-			COALESCE(JSON_VALUE(l.after_row, '$.decision'), '') AS decision,
-			COALESCE(JSON_VALUE(l.after_row, '$.tag'), '') AS tag
+			COALESCE(CAST(s.error AS BINARY), '') AS error, COALESCE(s.warnings, '') AS warnings,
+			COALESCE(CAST(JSON_VALUE(l.after_row, '$.expr' /*!80021 RETURNING CHAR */) AS BINARY), '') AS expr,
+			COALESCE(CAST(JSON_VALUE(l.after_row, '$.decision') AS BINARY), '') AS decision,
+			COALESCE(CAST(JSON_VALUE(l.after_row, '$.tag') AS BINARY), '') AS tag
 		FROM (
 			SELECT * FROM rule_status
 			WHERE (? = '' OR id > ?) AND LOCATE(?, id) > 0 AND (? = '' OR state = CAST(? AS BINARY))

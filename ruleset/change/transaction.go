@@ -5,16 +5,16 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/jmoiron/sqlx"
+
+	"rulecast/internal/mysqlconn"
 )
 
 const (
-	connectTimeout = 5 * time.Second
-	lockSeconds    = 30
+	lockSeconds = 30
 
 	errLockTimeout     = 1205
 	errDeadlock        = 1213
@@ -31,25 +31,32 @@ type transaction struct {
 	began             time.Time // by the server's clock
 }
 
+// open leaves to the server and the DSN how SQL is read, as they would for any other client.
+func open(dsn string) (*sql.DB, error) {
+	given, err := mysql.ParseDSN(dsn)
+	if err != nil {
+		return nil, err
+	}
+	config, err := mysqlconn.Parse(dsn)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{"sql_mode", "time_zone"} {
+		if delete(config.Params, name); given.Params[name] != "" {
+			config.Params[name] = given.Params[name]
+		}
+	}
+	config.MultiStatements, config.ClientFoundRows = false, false
+	config.ReadTimeout = 0 // a statement may change millions of rows
+	return mysqlconn.Open(config)
+}
+
 func connect(ctx context.Context, dsn string) (*transaction, error) {
-	config, err := mysql.ParseDSN(dsn)
+	db, err := open(dsn)
 	if err != nil {
 		return nil, err
 	}
-	config.MultiStatements, config.InterpolateParams = false, true
-	config.ParseTime, config.ColumnsWithAlias, config.ClientFoundRows = false, false, false
-	if config.Timeout == 0 {
-		config.Timeout = connectTimeout
-	}
-	config.Logger = slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)
-	if err := config.Apply(mysql.Charset("utf8mb4", "utf8mb4_bin")); err != nil {
-		return nil, err
-	}
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	tx := &transaction{db: sqlx.NewDb(sql.OpenDB(connector), "mysql")}
+	tx := &transaction{db: sqlx.NewDb(db, "mysql")}
 	if tx.conn, err = tx.db.Connx(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("connect to MySQL: %w", err), tx.db.Close())
 	}

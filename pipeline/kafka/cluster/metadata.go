@@ -80,6 +80,18 @@ func (c *Client) Describe(ctx context.Context, name string) (Topic, error) {
 	return topic, nil
 }
 
+// Brokers asks the cluster for its brokers, once.
+func (c *Client) Brokers(ctx context.Context) ([]*sarama.Broker, error) {
+	response, err := callAny(ctx, c, (*sarama.Broker).GetMetadata, sarama.NewMetadataRequest(protocol, []string{}))
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Brokers) == 0 {
+		return nil, sarama.ErrBrokerNotAvailable
+	}
+	return response.Brokers, nil
+}
+
 // ByLeader groups partitions by the address of their leader.
 func (c *Client) ByLeader(ctx context.Context, partitions []Partition) (map[string][]Partition, error) {
 	groups := map[string][]Partition{}

@@ -106,26 +106,38 @@ func (s Settings) Int(name string, absent int64) int64 {
 }
 
 // Settings reads a topic's configuration.
-func (c *Client) Settings(ctx context.Context, topic string) (Settings, error) {
-	request := &sarama.DescribeConfigsRequest{Version: 2, Resources: []*sarama.ConfigResource{{Type: sarama.TopicResource, Name: topic}}}
-	settings := Settings{}
-	err := c.Retry(ctx, func() error {
-		response, err := callAny(ctx, c, (*sarama.Broker).DescribeConfigs, request)
-		if err != nil {
-			return err
-		}
-		for _, resource := range response.Resources {
-			if err := Check(sarama.KError(resource.ErrorCode)); err != nil {
-				return err
-			}
-			for _, entry := range resource.Configs {
-				settings[entry.Name] = entry.Value
-			}
-		}
-		return nil
+func (c *Client) Settings(ctx context.Context, topic string) (settings Settings, err error) {
+	err = c.Retry(ctx, func() (err error) {
+		settings, err = settingsOf(callAny(ctx, c, (*sarama.Broker).DescribeConfigs, describeConfigs(sarama.TopicResource, topic)))
+		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read the settings of topic %s: %w", topic, err)
+	}
+	return settings, nil
+}
+
+// BrokerSettings reads a broker's configuration, once.
+func (c *Client) BrokerSettings(ctx context.Context, broker *sarama.Broker) (Settings, error) {
+	return settingsOf(Call(ctx, c, broker.Addr(), (*sarama.Broker).DescribeConfigs, describeConfigs(sarama.BrokerResource, fmt.Sprint(broker.ID()))))
+}
+
+func describeConfigs(of sarama.ConfigResourceType, name string) *sarama.DescribeConfigsRequest {
+	return &sarama.DescribeConfigsRequest{Version: 2, Resources: []*sarama.ConfigResource{{Type: of, Name: name}}}
+}
+
+func settingsOf(response *sarama.DescribeConfigsResponse, err error) (Settings, error) {
+	if err != nil {
+		return nil, err
+	}
+	settings := Settings{}
+	for _, resource := range response.Resources {
+		if err := Check(sarama.KError(resource.ErrorCode)); err != nil {
+			return nil, err
+		}
+		for _, entry := range resource.Configs {
+			settings[entry.Name] = entry.Value
+		}
 	}
 	return settings, nil
 }
