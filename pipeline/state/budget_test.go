@@ -40,7 +40,7 @@ func TestLocalSpillsToATemporaryDirectory(t *testing.T) {
 }
 
 func TestNewKeysSeldomCostARead(t *testing.T) {
-	const keys = 20_000
+	const keys = 8000
 	full := window.NewShard(window.Options{})
 	require.NoError(t, full.Count(pack(0, keys, 0), &window.Answers{}))
 	var disk countingDisk

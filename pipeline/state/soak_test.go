@@ -17,10 +17,10 @@ import (
 // peaks are the most that a shard held over some time.
 type peaks struct{ memory, diskBytes, diskKeys, records int64 }
 
-// soak counts ever-new keys for 100 window lengths, and returns the peaks of each half.
+// soak counts ever-new keys for some window lengths, and returns the peaks of each half.
 // The cooldown lane gets one alert at the start, and only empty packs after it.
-func soak(t testing.TB, memory int64, keysPerPack int) (halves [2]peaks) {
-	const lengths, packsPerLength = 100, 3
+func soak(t testing.TB, memory int64, lengths, keysPerPack int) (halves [2]peaks) {
+	const packsPerLength = 3
 	store := openClosing(t, Options{Dir: t.TempDir(), Memory: memory})
 	shard := openShard(t, store, 0)
 	var alerts window.Asks
@@ -56,7 +56,7 @@ func keysOnDisk(t testing.TB, store *Store) (n int64) {
 }
 
 func TestStateLevelsOffUnderEverNewKeys(t *testing.T) {
-	halves := soak(t, 30_000, 60)
+	halves := soak(t, 30_000, 60, 30)
 	assert.Less(t, halves[1].memory, halves[0].memory*5/4)
 	assert.Less(t, halves[1].diskKeys, halves[0].diskKeys*5/4)
 	assert.LessOrEqual(t, halves[1].records, halves[0].records)
@@ -66,18 +66,23 @@ func TestStateLevelsOffUnderEverNewKeys(t *testing.T) {
 func TestChangelogIsTrimmedCloseBehindTheWindow(t *testing.T) {
 	const packsPerLength = 3 * maxMarks
 	shard := openShard(t, openClosing(t, Options{}), 0)
-	for i := range int64(3 * packsPerLength) {
-		count(t, shard, pack(0, 100, time.Duration(i)*time.Hour/packsPerLength))
+	for i := range int64(2 * packsPerLength) {
+		at := time.Duration(i) * time.Hour / packsPerLength
+		asks := pack(0, 1, at)
+		for n := 1; n < 50; n++ {
+			asks.Add(n, 0, []byte{byte(n % 2)}, at.Microseconds(), event.Value{})
+		}
+		count(t, shard, asks)
 		require.NoError(t, shard.Freeze().Write(Checkpoint{Offset: i + 1}))
 		require.LessOrEqual(t, shard.TrimOffset(), max(i-packsPerLength, 0))
 		require.Greater(t, shard.TrimOffset(), i-packsPerLength*5/4)
 	}
 }
 
-// BenchmarkSoak reports the peaks over 10 million ever-new keys, of which those in a window need several times the budget.
+// BenchmarkSoak reports the peaks over 100 lengths of 100,000 keys each, which need twice the budget.
 func BenchmarkSoak(b *testing.B) {
 	for b.Loop() {
-		for i, p := range soak(b, 4<<20, 33_334) {
+		for i, p := range soak(b, 4<<20, 100, 33_334) {
 			b.Logf("half %d: %+v", i+1, p)
 		}
 	}

@@ -8,15 +8,15 @@ type victim struct {
 }
 
 // Evict passes keys to put, the longest unused first, and drops from memory those that it accepts.
-// It stops when the shard is down to the given size, or after a turn through all segments.
+// It stops when the shard is down to the given size, or a turn through all segments has freed no key.
 func (s *Shard) Evict(bytes int64, put func(name, value []byte) bool) {
-	for listed := false; s.usage.Bytes > bytes; {
-		if len(s.victims) == 0 && !listed {
-			s.listVictims()
-			listed = true
-		}
+	for keysAtTurn := int64(0); s.usage.Bytes > bytes; {
 		if len(s.victims) == 0 {
-			return
+			if s.usage.Keys == keysAtTurn || s.usage.Keys == 0 {
+				return
+			}
+			keysAtTurn = s.usage.Keys
+			s.listVictims()
 		}
 		v := s.victims[0]
 		s.victims[0] = victim{}

@@ -17,7 +17,7 @@ func (m *model) Observe(at int64, key string) { m.observe(at, key) }
 
 // Check counts one ask, and returns the model's verdicts unless they agree with the answers.
 func (m *model) Check(named Series, key string, at int64, value event.Value, answers []Answer, recount bool) (disagreement string) {
-	if !recount {
+	if !recount && !m.series[named.ID].cooldown {
 		m.series[named.ID].insert(key, at, value)
 		return ""
 	}

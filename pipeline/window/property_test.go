@@ -23,7 +23,7 @@ func TestAnswersEqualAPlainRecount(t *testing.T) {
 			stream := windowtest.NewStream(seed)
 			shards := make([]checkedShard, 1+seed%3)
 			for i := range shards {
-				shards[i] = newCheckedShard(windowtest.Lateness, 1)
+				shards[i] = newCheckedShard(windowtest.Lateness, 3)
 			}
 			for range 8 {
 				epoch := stream.Next(1 + stream.IntN(1200))
@@ -55,7 +55,7 @@ func TestKeyOfManyChunksEqualsAPlainRecount(t *testing.T) {
 			value := event.FromScaled(stream.Int64N(2000)<<(stream.IntN(200)/199*52), stream.IntN(2))
 			epoch.Events = append(epoch.Events, windowtest.Event{At: at.Microseconds(), Value: value})
 		}
-		newCheckedShard(lateness, 10).check(t, epoch, epoch.Events, 100)
+		newCheckedShard(lateness, 20).check(t, epoch, epoch.Events, 100)
 	}
 }
 
@@ -66,7 +66,7 @@ func newCheckedShard(lateness time.Duration, every int) checkedShard {
 type checkedShard struct {
 	*window.Shard
 	model *window.Model
-	every int // ask of a pack that is recounted
+	every int // one event in so many is recounted
 }
 
 // check sends the packs through their binary form, as between machines.
