@@ -101,7 +101,7 @@ func (b *bench) newDatabase(ctx context.Context, tables workload.Tables) (*datab
 
 func (b *bench) command(db *database, args ...string) *exec.Cmd {
 	cmd := exec.Command(b.Rulecast, args...)
-	cmd.Env = append(cmd.Environ(), "RULECAST_MYSQL="+db.dsn)
+	cmd.Env = append(cmd.Environ(), "RULECAST_MYSQL="+db.dsn, "RULECAST_MASK_KEY=so-that-masks-really-hash")
 	return cmd
 }
 
