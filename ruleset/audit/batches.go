@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jmoiron/sqlx"
-
 	"rulecast/ruleset/history"
 	"rulecast/ruleset/ledger"
 )
@@ -67,16 +65,13 @@ func (r *Reader) Batches(ctx context.Context, f BatchFilter) ([]Batch, error) {
 			COALESCE(statements, '') AS statements, COALESCE(error, '') AS error
 		FROM (`+page+` ORDER BY id DESC LIMIT ?) page JOIN rule_batches USING (id)
 		ORDER BY id DESC`, append(args, orAll(f.Limit))...)
-	if err != nil {
-		return nil, err
+	if err != nil || len(batches) == 0 {
+		return batches, err
 	}
-	const batchesAtOnce = 1000
-	for chunk := range slices.Chunk(batches, batchesAtOnce) {
-		if err := r.addChanges(ctx, chunk, f); err != nil {
-			return nil, err
-		}
+	if f.Rule == "" && f.Changes > 0 {
+		return batches, r.addFirstChanges(ctx, batches, f.Changes)
 	}
-	return batches, nil
+	return batches, r.addChanges(ctx, batches, f.Rule)
 }
 
 func (r *Reader) checkBatch(ctx context.Context, batch int64) error {
@@ -87,43 +82,52 @@ func (r *Reader) checkBatch(ctx context.Context, batch int64) error {
 	return err
 }
 
-// addChanges reads the small batches with one query, and of each large one only what is shown.
-func (r *Reader) addChanges(ctx context.Context, batches []Batch, f BatchFilter) error {
-	byID := map[int64]*Batch{}
-	var ids []int64
-	for i := range batches {
-		batches[i].Changes = []Change{}
-		byID[batches[i].ID], ids = &batches[i], append(ids, batches[i].ID)
+// addChanges gives a run of batches all their changes, or those to one rule.
+func (r *Reader) addChanges(ctx context.Context, batches []Batch, rule string) error {
+	if len(batches) == 0 {
+		return nil
 	}
-	const inBatches = " FROM rule_log WHERE batch_id IN (?) AND (? = '' OR table_name = 'rules' AND row_key = ?) "
-	large, err := listIn[struct {
-		ID      int64 `db:"batch_id"`
+	from, args := "FORCE INDEX (PRIMARY) WHERE", []any{batches[len(batches)-1].ID, batches[0].ID}
+	if rule != "" {
+		from, args = "FORCE INDEX (by_row) WHERE table_name = 'rules' AND row_key = ? AND", append([]any{rule}, args...)
+	}
+	changes, err := list[struct {
+		Batch int64 `db:"batch_id"`
+		Change
+	}](ctx, r, "SELECT batch_id, "+changeColumns+" FROM rule_log "+from+" batch_id BETWEEN ? AND ? ORDER BY batch_id, table_name, row_key", args...)
+	byBatch := map[int64][]Change{}
+	for _, change := range changes {
+		byBatch[change.Batch] = append(byBatch[change.Batch], change.Change)
+	}
+	for i := range batches {
+		batches[i].Changes = append([]Change{}, byBatch[batches[i].ID]...)
+		slices.SortStableFunc(batches[i].Changes, RulesFirst)
+	}
+	return err
+}
+
+// addFirstChanges reads only what is shown of each large batch, and the runs of small ones between them whole.
+func (r *Reader) addFirstChanges(ctx context.Context, batches []Batch, limit int) error {
+	large, err := list[struct {
+		Batch   int64 `db:"batch_id"`
 		Changes int   `db:"changes"`
-	}](ctx, r, "SELECT batch_id, COUNT(*) AS changes"+inBatches+"GROUP BY batch_id HAVING changes > ?", ids, f.Rule, f.Rule, orAll(f.Changes))
+	}](ctx, r, `
+		SELECT batch_id, COUNT(*) AS changes FROM rule_log FORCE INDEX (PRIMARY) WHERE batch_id BETWEEN ? AND ?
+		GROUP BY batch_id HAVING changes > ? ORDER BY batch_id DESC`, batches[len(batches)-1].ID, batches[0].ID, limit)
 	if err != nil {
 		return err
 	}
 	for _, size := range large {
-		batch := byID[size.ID]
-		if batch.Changes, err = r.firstChanges(ctx, size.ID, f.Changes); err != nil {
+		at := slices.IndexFunc(batches, func(b Batch) bool { return b.ID == size.Batch })
+		if err := r.addChanges(ctx, batches[:at], ""); err != nil {
 			return err
 		}
-		batch.More = size.Changes - len(batch.Changes)
+		if batches[at].Changes, err = r.firstChanges(ctx, size.Batch, limit); err != nil {
+			return err
+		}
+		batches[at].More, batches = size.Changes-limit, batches[at+1:]
 	}
-	if ids = slices.DeleteFunc(ids, func(id int64) bool { return byID[id].More > 0 }); len(ids) == 0 {
-		return nil
-	}
-	changes, err := listIn[struct {
-		ID int64 `db:"batch_id"`
-		Change
-	}](ctx, r, "SELECT batch_id, "+changeColumns+inBatches+"ORDER BY batch_id, table_name, row_key", ids, f.Rule, f.Rule)
-	for _, change := range changes {
-		byID[change.ID].Changes = append(byID[change.ID].Changes, change.Change)
-	}
-	for _, id := range ids {
-		slices.SortStableFunc(byID[id].Changes, RulesFirst)
-	}
-	return err
+	return r.addChanges(ctx, batches, "")
 }
 
 // firstChanges goes table by table, so that a million list rows are not sorted to find a rule.
@@ -144,56 +148,4 @@ var tableOrder = []ledger.Table{ledger.Rules, ledger.Lookups, ledger.Lists}
 // RulesFirst orders changes by their table.
 func RulesFirst(a, b Change) int {
 	return slices.Index(tableOrder, a.Table) - slices.Index(tableOrder, b.Table)
-}
-
-func listIn[T any](ctx context.Context, r *Reader, query string, args ...any) ([]T, error) {
-	query, args, err := sqlx.In(query, args...)
-	if err != nil {
-		return nil, err
-	}
-	return list[T](ctx, r, query, args...)
-}
-
-// LiveAt returns the rows of some tables that were live at a batch.
-func (r *Reader) LiveAt(ctx context.Context, batch int64, tables ...ledger.Table) (map[ledger.Key]ledger.Row, error) {
-	if err := r.checkBatch(ctx, batch); err != nil {
-		return nil, err
-	}
-	query, args, err := sqlx.In(`
-		SELECT table_name, row_key, COALESCE(IF(outcome = 'held', live_row, after_row), '') FROM rule_log
-		WHERE batch_id <= ? AND table_name IN (?) ORDER BY batch_id`, batch, tables)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := r.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	live := map[ledger.Key]ledger.Row{}
-	for rows.Next() {
-		var (
-			key ledger.Key
-			row ledger.Row
-		)
-		if err := rows.Scan(&key.Table, &key.Name, &row); err != nil {
-			return nil, err
-		}
-		if live[key] = row; row == "" {
-			delete(live, key)
-		}
-	}
-	return live, rows.Err()
-}
-
-// FindBatch returns the first batch after another that committed no earlier than since and made
-// a change, or 0.
-func (r *Reader) FindBatch(ctx context.Context, after int64, since time.Time, change ledger.Change) (batch int64, err error) {
-	// MariaDB's commit times are whole seconds.
-	err = r.db.GetContext(ctx, &batch, `
-		SELECT COALESCE(MIN(b.id), 0) FROM rule_batches b
-		STRAIGHT_JOIN rule_log l ON (l.batch_id, l.table_name, l.row_key) = (b.id, ?, ?)
-		WHERE b.id > ? AND b.committed_at >= ? AND l.op IS NOT NULL AND COALESCE(l.after_row, '') = ?`,
-		string(change.Key.Table), change.Key.Name, after, since.Truncate(time.Second), string(change.Row))
-	return batch, err
 }
