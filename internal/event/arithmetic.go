@@ -2,7 +2,6 @@ package event
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/cockroachdb/apd/v3"
 )
@@ -10,13 +9,11 @@ import (
 // Every operation here takes text as a number, and gives NULL if an operand is NULL. Operands of
 // the compact form are worked by govalues/decimal, and whatever does not fit that form by apd.
 
-// A quotient or root keeps at least this many digits, and this many of them after the point.
+// A quotient keeps at least this many digits, and this many of them after the point.
 const (
 	inexactDigits = 18
 	inexactPlaces = 9
 )
-
-var errNegativeRoot = errors.New("a negative number has no square root")
 
 // exact has room for any sum, product or whole quotient of two numbers.
 var exact = apd.Context{
@@ -100,30 +97,12 @@ func DivMod(a, b Value) (quotient, remainder Value, err error) {
 	return quotient, remainder, err
 }
 
-// Sqrt returns the square root of v to 18 digits or more.
-func Sqrt(v Value) (Value, error) {
-	v, err := v.Number()
-	if v.IsNull() {
-		return Value{}, err
-	}
-	var x, root apd.Decimal
-	v.wide(&x)
-	ctx := exact
-	ctx.Precision = uint32(max(inexactDigits, (wholeDigits(&x)+1)/2+inexactPlaces))
-	if _, err := ctx.Sqrt(&root, &x); err != nil {
-		return Value{}, errNegativeRoot
-	}
-	v, err = fromWide(&root)
-	return v.trimmed(), err
-}
-
 // A Rounding says which way Round goes.
 type Rounding apd.Rounder
 
 // The ways to round.
 const (
 	HalfAwayFromZero = Rounding(apd.RoundHalfUp)
-	TowardZero       = Rounding(apd.RoundDown)
 	Floor            = Rounding(apd.RoundFloor)
 	Ceiling          = Rounding(apd.RoundCeiling)
 )

@@ -56,10 +56,3 @@ func (f *Fields) Path(slot int) Path {
 	defer f.mu.Unlock()
 	return f.paths[slot]
 }
-
-// Len returns the number of slots given out so far.
-func (f *Fields) Len() int {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return len(f.paths)
-}

@@ -23,18 +23,6 @@ func FromJSON(data []byte) (Value, error) {
 	return v, nil
 }
 
-// FromArray returns the JSON array of the given values.
-func FromArray(elements []Value) Value {
-	text := []byte{'['}
-	for i, element := range elements {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = element.AppendJSON(text)
-	}
-	return Value{kind: JSON, text: string(append(text, ']'))}
-}
-
 // IsArray reports whether v is a JSON array.
 func (v Value) IsArray() bool { return v.kind == JSON && v.text[0] == '[' }
 

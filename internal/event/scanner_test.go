@@ -36,7 +36,11 @@ func TestScan(t *testing.T) {
 		scanner, row := scannerOf(strings.Fields(c.fields)...)
 		_, err := scanner.Scan([]byte(c.event), row, new(Scratch))
 		require.NoError(t, err, c.event)
-		assert.Equal(t, c.want, FromArray(row).String(), c.event)
+		var got []string
+		for _, v := range row {
+			got = append(got, string(v.AppendJSON(nil)))
+		}
+		assert.Equal(t, c.want, "["+strings.Join(got, ", ")+"]", c.event)
 	}
 }
 

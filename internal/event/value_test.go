@@ -21,7 +21,7 @@ func fromJSON(t *testing.T, text string) Value {
 func TestTextAsNumber(t *testing.T) {
 	nines := strings.Repeat("9", MaxDigits)
 	for text, want := range map[string]string{
-		"007": "7", "-0.0": "0.0", "+1.": "1", " .5\n": "0.5", "1E+3": "1000", "12.5e-3": "0.0125", "0e99": "0",
+		"007": "7", "-0.0": "0.0", "+1.": "1", "  .5\r\n": "0.5", "1E+3": "1000", "12.5e-3": "0.0125", "0e99": "0",
 		"-9223372036854775808": "-9223372036854775808", "9999999999999999999": "9999999999999999999",
 		"1.5e-30": "0.000000000000000000000000000002", nines + ".4": nines,
 	} {
@@ -96,16 +96,6 @@ func TestArithmeticIsExact(t *testing.T) {
 		size, _ := ratio.Abs(ratio).Float64()
 		require.InDelta(t, 0, miss, max(size*1e-17, 1e-30), "%v / %v", a, b)
 	}
-}
-
-func TestSqrt(t *testing.T) {
-	for text, want := range map[string]string{"2": "1.41421356237309505", "6.2500": "2.5", "0": "0", "null": "NULL"} {
-		root, err := Sqrt(fromJSON(t, text))
-		require.NoError(t, err)
-		assert.Equal(t, want, root.String())
-	}
-	_, err := Sqrt(FromInt(-1))
-	assert.Error(t, err)
 }
 
 // The bytes are stored, so they are spelled out.

@@ -31,7 +31,7 @@ func usual(t testing.TB, text string) (*condition.Condition, *condition.Env) {
 	fields := new(event.Fields)
 	c, err := condition.NewCompiler(fields, nil).Compile(text)
 	require.NoError(t, err)
-	env := envOf(t, fields, order)
+	env := envOf(t, fields, c.Slots, order)
 	env.Lists = words{}
 	require.True(t, c.Holds(env), text)
 	return c, env

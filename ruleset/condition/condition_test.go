@@ -28,10 +28,10 @@ func lines(t testing.TB, name string) (kept []string) {
 	return kept
 }
 
-// envOf scans an event for all the fields that were compiled so far.
-func envOf(t testing.TB, fields *event.Fields, data string) *condition.Env {
-	wanted := make([]event.Field, fields.Len())
-	for slot := range wanted {
+// envOf scans an event for the slots of the only condition that was compiled against fields.
+func envOf(t testing.TB, fields *event.Fields, slots []int, data string) *condition.Env {
+	wanted := make([]event.Field, len(slots))
+	for _, slot := range slots {
 		wanted[slot] = event.Field{Path: fields.Path(slot), Slot: slot}
 	}
 	env := &condition.Env{Row: make([]event.Value, len(wanted))}
@@ -57,7 +57,7 @@ func TestRulings(t *testing.T) {
 			if !assert.NoError(t, err, text) {
 				continue
 			}
-			env := envOf(t, fields, data)
+			env := envOf(t, fields, expr.Slots, data)
 			got := string(expr.Eval(env).AppendJSON(nil))
 			if env.Err != nil {
 				got += " and an error"
@@ -100,7 +100,7 @@ func TestACompiledConditionNamesWhatItReads(t *testing.T) {
 	assert.True(t, w.Keys[0].IsField())
 	assert.False(t, w.Keys[1].IsField())
 
-	env := envOf(t, fields, `{"u":7}`)
+	env := envOf(t, fields, c.Slots, `{"u":7}`)
 	env.Lists, env.Windows = words{}, []event.Value{event.FromInt(3), event.FromInt(2)}
 	assert.True(t, c.Holds(env))
 	slices.Reverse(env.Windows)

@@ -67,7 +67,7 @@ func evaluateAnything(t *testing.T, text string, data []byte) {
 	if v, _ := event.FromJSON(data); !v.IsObject() {
 		return
 	}
-	env := envOf(t, fields, string(data))
+	env := envOf(t, fields, explanation.Slots, string(data))
 	env.Lists = words{}
 	for _, w := range explanation.Windows {
 		require.Contains(t, text, w.Source)

@@ -106,7 +106,10 @@ var grammar = map[string][]string{
 	"unit":      {"MICROSECOND", "SECOND", "MINUTE", "HOUR", "DAY", "WEEK", "MONTH", "QUARTER", "YEAR"},
 }
 
-var symbol = regexp.MustCompile(`<[a-z]+>`)
+var (
+	symbol    = regexp.MustCompile(`<[a-z]+>`)
+	recursive = strings.Fields("<bool> <num> <int> <text> <time> <soup> <atom>")
+)
 
 type generator struct{ *rand.Rand }
 
@@ -115,7 +118,7 @@ func pick[T any](g generator, choices ...T) T { return choices[g.IntN(len(choice
 func (g generator) expand(text string, depth int) string {
 	return symbol.ReplaceAllStringFunc(text, func(name string) string {
 		choices := grammar[strings.Trim(name, "<>")]
-		if depth <= 0 && strings.Contains("<bool><num><int><text><time><soup><atom>", name) {
+		if depth <= 0 && slices.Contains(recursive, name) {
 			choices = choices[:1]
 		}
 		return g.expand(pick(g, choices...), depth-1)

@@ -112,7 +112,7 @@ func TestACleanMissDropsTheErrorsOfOtherConjuncts(t *testing.T) {
 		fields := new(event.Fields)
 		c, err := condition.NewCompiler(fields, nil).Compile(text)
 		require.NoError(t, err)
-		env := envOf(t, fields, `{"bad":"x","n":2}`)
+		env := envOf(t, fields, c.Slots, `{"bad":"x","n":2}`)
 		assert.False(t, c.Holds(env), text)
 		assert.Equal(t, want, env.Err, text)
 	}

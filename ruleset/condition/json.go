@@ -2,6 +2,7 @@ package condition
 
 import (
 	"errors"
+	"maps"
 
 	"rulecast/internal/event"
 	"rulecast/ruleset/condition/syntax"
@@ -61,7 +62,7 @@ func jsonLength(c call) term {
 		case v.IsArray():
 			return event.FromInt(int64(lengthOf(v)))
 		case v.IsObject():
-			return event.FromInt(int64(len(membersOf(v))))
+			return event.FromInt(int64(len(maps.Collect(v.Members()))))
 		default:
 			return event.FromInt(1)
 		}
@@ -73,14 +74,6 @@ func lengthOf(array event.Value) (n int) {
 		n++
 	}
 	return n
-}
-
-func membersOf(object event.Value) map[string]event.Value {
-	members := map[string]event.Value{}
-	for name, member := range object.Members() {
-		members[name] = member
-	}
-	return members
 }
 
 // memberOf compares as JSON does, where "17" is not 17. What is not an array stands for an array of itself.

@@ -84,41 +84,49 @@ func walk(e *Env, v event.Value, steps []jsonStep, found func(event.Value)) {
 		found(v)
 		return
 	}
-	if !e.afford(v.Size()) {
+	next := func(v event.Value) { walk(e, v, steps[1:], found) }
+	switch {
+	case !e.afford(v.Size()):
+	case steps[0].inArray:
+		steps[0].eachElement(v, next)
+	default:
+		steps[0].eachMember(v, next)
+	}
+}
+
+func (s jsonStep) eachElement(v event.Value, visit func(event.Value)) {
+	from, to := s.bounds(v)
+	if !v.IsArray() && !s.wildcard && from <= 0 && to >= 0 {
+		visit(v) // what is not an array stands for an array of itself
+	}
+	i := 0
+	for element := range v.Elements() {
+		if i > to {
+			break
+		}
+		if i >= from {
+			visit(element)
+		}
+		i++
+	}
+}
+
+func (s jsonStep) eachMember(v event.Value, visit func(event.Value)) {
+	if s.wildcard {
+		members := maps.Collect(v.Members())
+		for _, name := range slices.SortedFunc(maps.Keys(members), event.CompareNames) {
+			visit(members[name])
+		}
 		return
 	}
-	switch step, rest := steps[0], steps[1:]; {
-	case step.inArray && v.IsArray():
-		from, to := step.bounds(v)
-		i := 0
-		for element := range v.Elements() {
-			if i >= from && i <= to {
-				walk(e, element, rest, found)
-			}
-			if i++; i > to {
-				break
-			}
+	last, has := event.Value{}, false
+	for name, member := range v.Members() {
+		if name == s.name {
+			last, has = member, true
 		}
-	case step.inArray && !step.wildcard:
-		// What is not an array stands for an array of itself.
-		if (step.from == 0 || step.from == -1 || step.from < step.to && step.from < 0) && step.to >= -1 {
-			walk(e, v, rest, found)
-		}
-	case step.wildcard && !step.inArray:
-		members := membersOf(v)
-		for _, name := range slices.SortedFunc(maps.Keys(members), event.CompareNames) {
-			walk(e, members[name], rest, found)
-		}
-	case !step.inArray:
-		last, has := event.Value{}, false
-		for name, member := range v.Members() {
-			if name == step.name {
-				last, has = member, true
-			}
-		}
-		if has {
-			walk(e, last, rest, found)
-		}
+	}
+	if has {
+		visit(last)
 	}
 }
 
@@ -129,7 +137,7 @@ func (s jsonStep) bounds(array event.Value) (from, to int) {
 	}
 	from, to = s.from, s.to
 	if from < 0 || to < 0 {
-		length := lengthOf(array)
+		length := max(lengthOf(array), 1)
 		if from < 0 {
 			from += length
 		}

@@ -65,7 +65,7 @@ func TestCostlyConditionsStopInBoundedMemory(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		expr, err := condition.NewCompiler(fields, nil).CompileExpr(c.text)
 		require.NoError(t, err)
-		env := envOf(t, fields, data)
+		env := envOf(t, fields, expr.Slots, data)
 		expr.Eval(env)
 		runtime.ReadMemStats(&after)
 		assert.ErrorContains(t, env.Err, c.want, "%.40s", c.text)

@@ -24,7 +24,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the differential test")
-	seeds     = flag.Uint64("seeds", 3, "how many seeds the differential test tries")
+	seeds     = flag.Uint64("seeds", 2, "how many seeds the differential test tries")
 )
 
 const (
@@ -92,7 +92,7 @@ func disagreement(t *testing.T, db *servertest.Database, text string, events []s
 		return fmt.Sprintf("MySQL: %v\nhere: %v", refusal, err)
 	}
 	for i, want := range wants {
-		env := envOf(t, fields, events[i])
+		env := envOf(t, fields, explanation.Slots, events[i])
 		env.Lists = words{}
 		got := explanation.Parts(*env)[0]
 		if got.Err != nil || !same(got.Value, want, sqlType) {

@@ -195,7 +195,7 @@ func (l *lowering) choice(e *ast.CaseExpr) *Node {
 func (l *lowering) inList(e *ast.PatternInExpr) *Node {
 	n := l.apply(InList, e, e.Expr)
 	i := l.nextQuery()
-	for _, want := range strings.Fields("SELECT value FROM lists WHERE list = ? )") {
+	for want := range strings.FieldsSeq("SELECT value FROM lists WHERE list = ? )") {
 		switch t := l.at(i); {
 		case want == "?" && t.kind == tokenString:
 			n.Detail = unquote(t.text)
