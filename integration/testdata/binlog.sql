@@ -49,6 +49,8 @@ CREATE TABLE journal (n INT) ENGINE = MyISAM;
 BEGIN;
 INSERT INTO journal VALUES (1);
 INSERT INTO rules (id, expr) VALUES ('undone', 'x = 1');
+-- With GTIDs, MySQL refuses this order.
+/*M! INSERT INTO journal VALUES (2) */ /*!80000 DO 0 */;
 ROLLBACK;
 
 --- columns that change places
