@@ -55,7 +55,7 @@ func TestMySQLRuleStatusAddsUpOverInstances(t *testing.T) {
 	awaitRows(t, site, counts, "big 1 1 1800000000")
 	awaitRows(t, site, warnings,
 		`burst: no event has had the field "device"`, `listed: no event has had the type "login"; no event has had the field "device"`, typos)
-	assert.Equal(t, []string{"burst 1800003600"}, site.Strings("SELECT CONCAT(id, ' ', FLOOR(UNIX_TIMESTAMP(warm_at))) FROM rule_status WHERE warm_at"))
+	awaitRows(t, site, "SELECT CONCAT(id, ' ', FLOOR(UNIX_TIMESTAMP(warm_at))) FROM rule_status WHERE warm_at IS NOT NULL", "burst 1800003600")
 
 	// What one instance has seen, none warns of.
 	logins.Judge(`{"type": "login", "ts": 1800000002, "device": "d7"}`)

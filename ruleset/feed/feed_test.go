@@ -171,6 +171,7 @@ func TestAStartWithoutMySQLUsesTheCopyAndThenCatchesUp(t *testing.T) {
 	proxy := servertest.Proxy(t, db.Server.Addr.String())
 	options := feed.Options{DSN: db.DSNThrough(proxy), Store: store.Bucket("rules")}
 
+	began := time.Now()
 	first := start(t, options)
 	db.MustExec("BEGIN; UPDATE products SET name = 'kite' WHERE id = 1; UPDATE rules SET expr = 'product.name = 2'; COMMIT")
 	want := contents(first.await(2))
@@ -183,7 +184,7 @@ func TestAStartWithoutMySQLUsesTheCopyAndThenCatchesUp(t *testing.T) {
 	health := in.Health()
 	assert.Equal(t, int64(2), health.Batch)
 	assert.Error(t, health.Err)
-	assert.WithinDuration(t, first.Health().Heard, health.Heard, 0)
+	assert.WithinRange(t, health.Heard, began.Truncate(time.Second), first.Health().Heard)
 
 	proxy.Restore()
 	in.awaitContents("list l: v", `lookup product: 1 {"name":"kite","price":1.50}`)

@@ -25,7 +25,7 @@ func (r *Reporter) writeNotes(ctx context.Context, set *ruleset.Set) error {
 		}
 	}
 	fields, warmth := r.fieldWarnings(set), r.warmth(set)
-	var changed []note
+	var changed, unsure []note
 	for rule := range set.Rules() {
 		was := r.notes[rule.ID]
 		was.rule = rule.ID
@@ -33,14 +33,23 @@ func (r *Reporter) writeNotes(ctx context.Context, set *ruleset.Set) error {
 		for _, slot := range rule.WindowSlots {
 			is.warmAt = max(is.warmAt, warmth[slot])
 		}
+		// An instance that has had no events leaves warm_at to the others.
 		if is.warmAt == 0 && len(rule.WindowSlots) > 0 {
-			is.warmAt = was.warmAt // an instance without events knows no better than the others
-		}
-		if is != was {
+			if is.warnings != was.warnings {
+				unsure = append(unsure, note{rule.ID, is.warnings, was.warmAt})
+			}
+		} else if is != was {
 			changed = append(changed, is)
 		}
 	}
-	return upsert(ctx, r.db, "rule_stats (id, warnings, warm_at)", "warnings = VALUES(warnings), warm_at = VALUES(warm_at)", changed,
+	if err := r.upsertNotes(ctx, unsure, "warnings = VALUES(warnings)"); err != nil {
+		return err
+	}
+	return r.upsertNotes(ctx, changed, "warnings = VALUES(warnings), warm_at = VALUES(warm_at)")
+}
+
+func (r *Reporter) upsertNotes(ctx context.Context, notes []note, onDuplicate string) error {
+	return upsert(ctx, r.db, "rule_stats (id, warnings, warm_at)", onDuplicate, notes,
 		func(n note) []any {
 			return []any{n.rule, sql.NullString{String: n.warnings, Valid: n.warnings != ""}, timestamp(n.warmAt)}
 		},
