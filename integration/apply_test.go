@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -82,4 +83,15 @@ func TestMySQLApplySaysWhenNoInstanceRunsOrOneLags(t *testing.T) {
 	complaint := mustFail(t, site, "apply", site.File("UPDATE rules SET expr = 'a = 2'"), "--timeout", "200ms")
 	assert.Regexp(t, `committed, but not live everywhere:\nfrozen \(server-id \d+\) is still at batch 1`, complaint)
 	require.Equal(t, []string{"r: a = 2"}, o.rules())
+
+	// The frozen instance would drop off the list by itself, but only after a long wait.
+	apply := site.Command("apply", site.File("UPDATE rules SET expr = 'a = 3'"), "--timeout", harness.Patience.String())
+	var stderr strings.Builder
+	apply.Stderr = &stderr
+	require.NoError(t, apply.Start())
+	harness.Eventually(t, "the change is committed", func() bool { return o.rules()[0] == "r: a = 3" })
+	o.MustExec("UPDATE rule_heartbeats SET seen_at = NOW() - INTERVAL 1 MINUTE")
+	require.Error(t, apply.Wait())
+	assert.Contains(t, stderr.String(), "fell silent at batch 1")
+	assert.Contains(t, site.MustRun("status"), "has been silent since")
 }

@@ -48,7 +48,7 @@ func (c *historyCommand) Run(ctx context.Context) error {
 	case len(batches) == 0 && c.Rule != "" && c.Batch != 0:
 		return fmt.Errorf("batch %d did not change the rule %q", c.Batch, c.Rule)
 	case len(batches) == 0 && c.Rule != "" && c.Before == 0:
-		return fmt.Errorf("the history has no rule %q: ids are case-sensitive, and rulecast status --search finds them", c.Rule)
+		return audit.NoRule(c.Rule)
 	case c.JSON:
 		return console.WriteJSON(os.Stdout, batches)
 	}

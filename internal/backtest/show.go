@@ -18,12 +18,13 @@ const (
 
 // Show writes the samples first, so that the tables are what stays on the screen.
 func (r *Report) Show(p *console.Page) {
+	seen := map[string]bool{}
 	for _, shift := range r.Decisions[:min(len(r.Decisions), sampledKinds)] {
-		showSamples(p, "Decision "+shift.String(), shift.Events)
+		showSamples(p, seen, "Decision "+shift.String(), shift.Events)
 	}
 	for _, rule := range r.Rules[:min(len(r.Rules), sampledKinds)] {
-		showSamples(p, fmt.Sprintf("Rule %q would now hit", rule.ID), rule.Gained)
-		showSamples(p, fmt.Sprintf("Rule %q would no longer hit", rule.ID), rule.Lost)
+		showSamples(p, seen, fmt.Sprintf("Rule %q would now hit", rule.ID), rule.Gained)
+		showSamples(p, seen, fmt.Sprintf("Rule %q would no longer hit", rule.ID), rule.Lost)
 	}
 	p.Blank()
 	r.showRules(p)
@@ -39,14 +40,20 @@ func (r *Report) Show(p *console.Page) {
 	p.Linef("Alerts: %s. Discarded: %s. Dead letters: %s.", counts(r.Alerts), counts(r.Discarded), counts(r.DeadLetters))
 }
 
-func showSamples(p *console.Page, heading string, events Events) {
+// showSamples writes an event only the first time, and adds it to seen.
+func showSamples(p *console.Page, seen map[string]bool, heading string, events Events) {
 	if len(events.Samples) == 0 {
 		return
 	}
 	p.Blank()
 	p.Linef("%s (%d of %s):", heading, len(events.Samples), humanize.Comma(events.Count))
 	for _, sample := range events.Samples {
-		p.Linef("  %s  %s", sample.Source, sample.Event)
+		if seen[sample.Source] {
+			p.Linef("  %s  as above", sample.Source)
+		} else {
+			p.Linef("  %s  %s", sample.Source, sample.Event)
+		}
+		seen[sample.Source] = true
 	}
 }
 

@@ -48,7 +48,7 @@ func (r *Reader) Batches(ctx context.Context, f BatchFilter) ([]Batch, error) {
 		last = f.Before - 1
 	}
 	if f.Batch != 0 {
-		if err := r.checkBatch(ctx, f.Batch); err != nil {
+		if err := history.New(r.db).Check(ctx, f.Batch); err != nil {
 			return nil, err
 		}
 		first, last = f.Batch, f.Batch
@@ -74,12 +74,9 @@ func (r *Reader) Batches(ctx context.Context, f BatchFilter) ([]Batch, error) {
 	return batches, r.addChanges(ctx, batches, f.Rule)
 }
 
-func (r *Reader) checkBatch(ctx context.Context, batch int64) error {
-	newest, err := r.Newest(ctx)
-	if err == nil && (batch < 1 || batch > newest) {
-		err = fmt.Errorf("%w: %d; the history has %d", history.ErrNoBatch, batch, newest)
-	}
-	return err
+// NoRule is the error for an id that no rule has ever had.
+func NoRule(id string) error {
+	return fmt.Errorf("the history has no rule %q: ids are case-sensitive, and rulecast status --search finds them", id)
 }
 
 // addChanges gives a run of batches all their changes, or those to one rule.

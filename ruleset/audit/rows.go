@@ -6,12 +6,13 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"rulecast/ruleset/history"
 	"rulecast/ruleset/ledger"
 )
 
 // LiveAt returns the rows of some tables that were live at a batch.
 func (r *Reader) LiveAt(ctx context.Context, batch int64, tables ...ledger.Table) (map[ledger.Key]ledger.Row, error) {
-	if err := r.checkBatch(ctx, batch); err != nil {
+	if err := history.New(r.db).Check(ctx, batch); err != nil {
 		return nil, err
 	}
 	query, args, err := sqlx.In(`

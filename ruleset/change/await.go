@@ -27,6 +27,9 @@ type Arrival struct {
 // none is running. It fails if one takes longer than patience, or falls silent meanwhile.
 func (e Editor) Await(ctx context.Context, result Result, patience time.Duration) (a Arrival, err error) {
 	awaited := map[uint32]bool{}
+	for _, in := range result.running {
+		awaited[in.ServerID] = true
+	}
 	for deadline := time.Now().Add(patience); ; time.Sleep(pollEvery) {
 		if err := e.poll(ctx, result, &a, awaited); err != nil {
 			return a, fmt.Errorf("the change is committed, but whether it is live is not known: see rulecast status (%w)", err)

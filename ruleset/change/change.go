@@ -55,6 +55,8 @@ type Result struct {
 	mark  *ledger.Change // nil if it makes none
 	after int64
 	since time.Time
+
+	running []audit.Instance // just before the commit
 }
 
 // MakesBatch reports whether a row of the rule tables changes.
@@ -67,6 +69,9 @@ func (e Editor) Commit(ctx context.Context, edit Edit) (result Result, err error
 			return err
 		}
 		if result.after, err = e.History.Newest(ctx); err != nil {
+			return err
+		}
+		if result.running, err = e.History.Instances(ctx); err != nil {
 			return err
 		}
 		return a.tx.commit(ctx)

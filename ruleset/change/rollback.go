@@ -49,7 +49,7 @@ func (r *Rollback) run(ctx context.Context, tx *transaction, before *feed.Draft)
 		delete(r.past, e.Key)
 	}
 	if r.Rule != "" && !known {
-		return fmt.Errorf("the history has no rule %q: ids are case-sensitive, and rulecast status --search finds them", r.Rule)
+		return audit.NoRule(r.Rule)
 	}
 	for key, was := range r.past {
 		if restores(key) {

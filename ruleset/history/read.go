@@ -38,14 +38,19 @@ func (h *History) Get(ctx context.Context, batch int64) (*Record, error) {
 	return record, json.Unmarshal(row.ResumeAt, &record.Position)
 }
 
+// Check returns an ErrNoBatch unless the history has the batch.
+func (h *History) Check(ctx context.Context, batch int64) error {
+	newest, err := h.Newest(ctx)
+	if err == nil && (batch < 1 || batch > newest) {
+		err = fmt.Errorf("%w: %d; the history has %d", ErrNoBatch, batch, newest)
+	}
+	return err
+}
+
 // Rebuild brings a Ledger forward to a past batch, at a cost that follows the history between them.
 func (h *History) Rebuild(ctx context.Context, l *ledger.Ledger, batch int64) error {
-	newest, err := h.Newest(ctx)
-	if err != nil {
+	if err := h.Check(ctx, batch); err != nil {
 		return err
-	}
-	if batch < 1 || batch > newest {
-		return fmt.Errorf("%w: %d; the history has %d", ErrNoBatch, batch, newest)
 	}
 	return l.Apply(batch, h.between(ctx, l.Set().Batch+1, batch))
 }
