@@ -100,7 +100,7 @@ func TestDoctorChecksKafkaAndTheStateDirectory(t *testing.T) {
 	p.Produce(`{}`)
 	p.Read(p.Out).Await(1)
 	assert.Contains(t, site.MustRun(flags("--state-dir", in.StateDir)...), "a running instance has it")
-	in.Stop()
+	require.NoError(t, in.Stop())
 	before := contentsOf(t, in.StateDir)
 	assert.Regexp(t, `(?s)can go on where it stopped.*of sound state`, site.MustRun(flags("--state-dir", in.StateDir)...))
 	assert.Contains(t, diagnose(t, site, flags("--state-dir", in.StateDir, "--group", "other")[1:]...), "belongs to another pipeline")

@@ -57,7 +57,7 @@ func write(ctx context.Context, tx *transaction, changes []ledger.Change) error 
 				return err
 			}
 		}
-		const keyOverhead = 100 // also keeps a DELETE within what the server plans by the index
+		const keyOverhead = 400 // also keeps a DELETE within what the server plans by the index
 		open, args, width, size = next, append(args, values...), len(values), size+len(change.Row)+len(change.Key.Name)+keyOverhead
 	}
 	return flush()

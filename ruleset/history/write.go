@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"rulecast/ruleset/ledger"
@@ -121,8 +122,12 @@ func (w *writer) addBuffered() {
 		w.add("INSERT INTO rule_heads (table_name, row_key, batch_id, held) VALUES "+Tuples(4, w.heads)+
 			" ON DUPLICATE KEY UPDATE batch_id = VALUES(batch_id), held = VALUES(held)", w.heads...)
 	}
-	for table, names := range w.gone {
-		w.add("DELETE FROM rule_heads WHERE row_key IN "+Tuples(len(names), names)+" AND table_name = ?", append(names, string(table))...)
+	// A longer list outgrows range_optimizer_max_mem_size, and the server then scans the table for each.
+	const keysAtOnce = 400
+	for table, all := range w.gone {
+		for names := range slices.Chunk(all, keysAtOnce) {
+			w.add("DELETE FROM rule_heads WHERE row_key IN "+Tuples(len(names), names)+" AND table_name = ?", append(names, string(table))...)
+		}
 	}
 	w.log, w.heads, w.gone, w.size = w.log[:0], w.heads[:0], nil, 0
 }
