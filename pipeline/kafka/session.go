@@ -21,9 +21,6 @@ import (
 )
 
 const (
-	// sharedDepth is how many micro-batches may wait for answers. Each can be a
-	// span in an offset's metadata, so it cannot be much larger.
-	sharedDepth = 24
 	// grace is how long micro-batches get to finish when a session ends. The
 	// instances that owe them answers may have stopped, so the next owner finishes the rest.
 	grace = 300 * time.Millisecond
@@ -87,9 +84,9 @@ func (s *session) run(ctx, ending context.Context, end func()) error {
 	drained := make(chan struct{})
 	tasks.Go(func() error {
 		defer close(drained)
-		route := pipeline.Route{Source: newSource(s, ending), Counter: newCounter(s), Sink: sink{s}, Shards: int(s.topics.shards())}
+		route := pipeline.Route{Source: newSource(ending, s), Counter: newCounter(s), Sink: sink{s}, Shards: int(s.topics.shards())}
 		if !s.alone() {
-			route.Depth = sharedDepth
+			route.Depth = outbox.MaxPending // all of them may be waiting for answers
 		}
 		return s.options.Engine.Run(ctx, route)
 	})

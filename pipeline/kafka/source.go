@@ -30,7 +30,7 @@ type source struct {
 	resumedSet *ruleset.Set
 }
 
-func newSource(s *session, ending context.Context) *source {
+func newSource(ending context.Context, s *session) *source {
 	src := &source{session: s, ending: ending, pace: newPace(s), reread: map[int32][]fetch.Record{}}
 	src.merger = newMerger(s.options.Rules.Current().Options, int(s.Total))
 	for _, p := range s.topics.in.Pick(s.Partitions) {

@@ -39,13 +39,15 @@ func New(config cluster.Config, store *state.Store) *Shards {
 // Get returns a restored shard, or nil if it is not this instance's.
 func (s *Shards) Get(index int32) *Shard { return s.open[index] }
 
-// Used reports whether a restore found that the shard has been in use.
+// Used reports whether anything has ever been committed to the shard.
 func (s *Shard) Used() bool { return s.used }
 
 // Committed tells where the changelog's partitions end, as far as they were written and committed.
 func (s *Shards) Committed(ends cluster.Offsets) {
 	for _, shard := range s.open {
-		shard.next = max(shard.next, ends[shard.partition])
+		if end, written := ends[shard.partition]; written {
+			shard.next, shard.used = end, true
+		}
 	}
 }
 
@@ -74,7 +76,7 @@ func (s *Shards) CheckpointDue(settle func() error) error {
 // Checkpoint writes every shard to disk. All that they have counted must be committed.
 func (s *Shards) Checkpoint() error {
 	for _, shard := range s.open {
-		if shard.used || shard.next > 0 {
+		if shard.used {
 			if err := shard.Freeze().Write(shard.checkpoint()); err != nil {
 				return err
 			}

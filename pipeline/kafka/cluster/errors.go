@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"time"
@@ -81,6 +80,9 @@ func oneOf(codes []sarama.KError, err error) bool {
 	return ok && slices.Contains(codes, code)
 }
 
+// errNoAnswer is all that a listener shows to a client with the wrong security.
+var errNoAnswer = errors.New("gave no usable answer (if it never does, check the --tls and --sasl flags against its listener)")
+
 // unreachable is a request that got no answer.
 type unreachable struct{ error }
 
@@ -89,9 +91,9 @@ func (u unreachable) Unwrap() error { return u.error }
 // explain says what a failed call to addr means, and what to do about it.
 func explain(addr string, err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, network := errors.AsType[net.Error](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	_, garbled := errors.AsType[sarama.PacketDecodingError](err)
+	_, refused := errors.AsType[sarama.KError](err)
+	_, unsent := errors.AsType[sarama.PacketEncodingError](err)
 	op, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, context.Canceled):
@@ -104,12 +106,13 @@ func explain(addr string, err error) error {
 		return fmt.Errorf("broker %s has a certificate that is not trusted: name its authority with --tls-ca: %w", addr, err)
 	case op != nil && op.Op == "remote error":
 		return fmt.Errorf("broker %s refused the TLS handshake: check --tls-cert and --tls-key: %w", addr, err)
-	case notTLS, garbled:
-		return fmt.Errorf("broker %s sent what cannot be read: check that --tls matches its listener: %w", addr, err)
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return unreachable{fmt.Errorf("broker %s hung up; if it always does, check the TLS and SASL flags against its listener: %w", addr, err)}
-	case network, errors.Is(err, sarama.ErrNotConnected):
-		return unreachable{fmt.Errorf("broker %s: %w", addr, err)}
+	case notTLS:
+		return fmt.Errorf("broker %s does not speak TLS on this port: check the --tls flags: %w", addr, err)
+	case refused, unsent:
+		return fmt.Errorf("broker %s: %w", addr, err)
+	case op != nil && op.Op == "dial":
+		return unreachable{fmt.Errorf("broker %s cannot be reached: %w", addr, err)}
 	}
-	return fmt.Errorf("broker %s: %w", addr, err)
+	// Also a garbled response: after a timeout in its handshake, sarama takes one answer for another.
+	return unreachable{fmt.Errorf("broker %s %w: %w", addr, errNoAnswer, err)}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/IBM/sarama"
+	"github.com/cenkalti/backoff/v5"
 )
 
 // ErrNoTopic says that a topic does not exist.
@@ -14,16 +15,22 @@ var ErrNoTopic = errors.New("the topic does not exist")
 
 // Find describes a topic, with retries, or fails with ErrNoTopic.
 func (c *Client) Find(ctx context.Context, name string) (topic Topic, err error) {
-	// A broker that has just started, or has not yet heard of a new topic, also denies it.
-	const patience = 8
-	denials := 0
+	// Being denied or hung up on may pass, as when the topic is new. More often
+	// it is a wrong setting, which should not take all retries to come out.
+	patience := 8
 	err = c.Retry(ctx, func() (err error) {
-		if topic, err = c.Describe(ctx, name); errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
-			if denials++; denials > patience {
-				return ErrNoTopic
-			}
+		topic, err = c.Describe(ctx, name)
+		denied := errors.Is(err, sarama.ErrUnknownTopicOrPartition)
+		if denied || errors.Is(err, errNoAnswer) {
+			patience--
 		}
-		return err
+		switch {
+		case patience >= 0:
+			return err
+		case denied:
+			return ErrNoTopic
+		}
+		return backoff.Permanent(err)
 	})
 	return topic, err
 }

@@ -104,12 +104,26 @@ func (s *Stream) accept(block *sarama.FetchResponseBlock, arrived chan struct{})
 		// batch is probably too large. If no size helps, what is left are
 		// batches that compaction has emptied, which sarama does not show.
 		chunk.More = s.size < maxResponse
-		s.size = min(2*s.size, maxResponse)
 	}
+	s.resize(&chunk, len(block.RecordsSet))
 	if chunk.Next > s.next || chunk.More != s.more {
 		s.next, s.more = chunk.Next, chunk.More
 		s.ready.Store(&chunk)
 		signal(arrived)
 	}
 	return nil
+}
+
+// resize steers the chunks towards their share, whatever the compression, but not below one record batch.
+func (s *Stream) resize(chunk *Chunk, batches int) {
+	bytes := 0
+	for _, record := range chunk.Records {
+		bytes += len(record.Key) + len(record.Value) + recordOverhead
+	}
+	switch {
+	case chunk.More && (chunk.Next == s.next || bytes < int(s.share)/2 && s.size < s.share):
+		s.size = min(2*s.size, maxResponse)
+	case bytes > 2*int(s.share) && batches > 1:
+		s.size /= 2
+	}
 }

@@ -21,9 +21,11 @@ import (
 )
 
 const (
-	// A Reader shares readAhead bytes between its partitions, within these bounds for each.
+	// A Reader shares readAhead bytes, after decompression, between its partitions, within these bounds for each.
 	readAhead          = 4 << 20
 	minChunk, maxChunk = 64 << 10, 1 << 20
+	// recordOverhead is about what a decoded record takes beside its bytes.
+	recordOverhead = 160
 	// maxResponse also bounds how far a chunk grows to fit large record batches.
 	maxResponse = 32 << 20
 
@@ -57,17 +59,18 @@ type Stream struct {
 	taken atomic.Pointer[chan struct{}] // wakes the goroutine that fetches from the leader
 
 	// That goroutine owns the rest.
-	next int64
-	size int32
-	more bool
+	next  int64
+	share int32 // bytes of records that a chunk should have
+	size  int32 // bytes to ask for, to that end
+	more  bool
 }
 
 // NewReader returns a Reader of the given partitions from the given offsets.
 func NewReader(config cluster.Config, from cluster.Offsets) *Reader {
 	r := &Reader{config: config, streams: map[cluster.Partition]*Stream{}, arrived: make(chan struct{}, 1)}
 	for p, offset := range from {
-		size := min(max(readAhead/len(from), minChunk), maxChunk)
-		r.streams[p] = &Stream{Partition: p, next: offset, size: int32(size), more: true}
+		share := int32(min(max(readAhead/len(from), minChunk), maxChunk))
+		r.streams[p] = &Stream{Partition: p, next: offset, share: share, size: share / 4, more: true}
 	}
 	return r
 }

@@ -22,6 +22,7 @@ const (
 	// heartbeatEvery is also how soon a member hears of a rebalance.
 	heartbeatEvery   = 250 * time.Millisecond
 	rebalanceTimeout = 30 * time.Second
+	leaveTimeout     = 3 * time.Second
 )
 
 // Options describe a group and this instance's place in it.
@@ -159,18 +160,22 @@ func (g *Group) Heartbeat(ctx context.Context, m Member, rebalancing func()) err
 func (g *Group) Reclaim() { g.memberID = "" }
 
 // Leave gives up the instance's place, so that the others need not wait for
-// its session to time out. It tries once.
+// its session to time out.
 func (g *Group) Leave(ctx context.Context) error {
 	// Without a member id, as when stopped during the first join, the name alone leaves.
 	request := &sarama.LeaveGroupRequest{
 		Version: 3, GroupId: g.options.Group,
 		Members: []sarama.MemberIdentity{{MemberId: g.memberID, GroupInstanceId: &g.options.Instance}},
 	}
-	response, err := cluster.CallCoordinator(ctx, g.prompt, g.coordinator, (*sarama.Broker).LeaveGroup, request)
-	if err != nil {
-		return err
-	}
-	return cluster.Check(response.Err)
+	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+	defer cancel()
+	return g.prompt.Retry(ctx, func() error {
+		response, err := cluster.CallCoordinator(ctx, g.prompt, g.coordinator, (*sarama.Broker).LeaveGroup, request)
+		if err != nil {
+			return err
+		}
+		return cluster.Check(response.Err)
+	})
 }
 
 // Close closes the connections.

@@ -8,7 +8,11 @@ import (
 	"rulecast/pipeline/kafka/group"
 )
 
-const positionFormat = 1
+const (
+	positionFormat = 1
+	// MaxPending is how many spans a Position has room for.
+	MaxPending = 24
+)
 
 // A Position is how far one input partition has come. It is stored as the
 // group's offset and that offset's metadata, which brokers limit to 4 KiB.

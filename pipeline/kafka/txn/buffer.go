@@ -28,10 +28,9 @@ func (r Record) size() int {
 // A Buffer gathers the records of one transaction into record batches. It
 // keeps its memory from one transaction to the next. The zero value is empty.
 type Buffer struct {
-	queues map[*Target][]queue // by partition
-	// When one of these grows, the batches keep pointing into the old array.
-	values  []byte
-	records []sarama.Record
+	queues  map[*Target][]queue // by partition
+	bytes   slabs[byte]
+	records slabs[sarama.Record]
 
 	size int
 	now  int64 // when the first record came
@@ -52,8 +51,8 @@ type queue struct {
 // Size is about how many bytes the Buffer holds.
 func (b *Buffer) Size() int { return b.size }
 
-// Add appends a record to one of the target's partitions. The value is
-// copied; key and headers must not change until the transaction has ended.
+// Add appends a record to one of the target's partitions. Key and value
+// are copied; the headers must not change until the transaction has ended.
 func (b *Buffer) Add(to *Target, partition int32, r Record) {
 	if b.size == 0 {
 		b.now = time.Now().UnixMilli()
@@ -73,15 +72,24 @@ func (b *Buffer) Add(to *Target, partition int32, r Record) {
 	}
 	batch.LastOffsetDelta = int32(len(batch.Records))
 
-	start := len(b.values)
-	b.values = append(b.values, r.Value...)
-	b.records = append(b.records, sarama.Record{
-		Key: r.Key, Value: b.values[start:], Headers: r.Headers,
+	record := &b.records.take(1)[0]
+	*record = sarama.Record{
+		Key: b.keep(r.Key), Value: b.keep(r.Value), Headers: r.Headers,
 		OffsetDelta: int64(batch.LastOffsetDelta), TimestampDelta: time.Duration(millis-q.first) * time.Millisecond,
-	})
-	batch.Records = append(batch.Records, &b.records[len(b.records)-1])
+	}
+	batch.Records = append(batch.Records, record)
 	q.free -= size
 	b.size += size
+}
+
+// keep copies data. To Kafka, nil and empty differ.
+func (b *Buffer) keep(data []byte) []byte {
+	if len(data) == 0 {
+		return data[:0:0]
+	}
+	kept := b.bytes.take(len(data))
+	copy(kept, data)
+	return kept
 }
 
 func (b *Buffer) queuesOf(to *Target) []queue {
@@ -115,6 +123,10 @@ func (b *Buffer) Reset() {
 	for _, queues := range b.queues {
 		clear(queues)
 	}
-	clear(b.records) // lets go of the input that keys and headers point into
-	b.values, b.records, b.size = b.values[:0], b.records[:0], 0
+	for _, slab := range b.records.all[:b.records.used] {
+		clear(slab) // lets go of the input that headers point into
+	}
+	b.bytes.reset()
+	b.records.reset()
+	b.size = 0
 }

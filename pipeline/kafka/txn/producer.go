@@ -8,6 +8,7 @@ package txn
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -40,10 +41,10 @@ func Open(ctx context.Context, config cluster.Config, ids ...string) (*Producer,
 		data:      cluster.NewClient(config, cluster.RequestTimeout),
 		sequences: map[cluster.Partition]int32{},
 	}
-	for i := len(ids) - 1; i >= 0; i-- {
-		if err := p.claim(ctx, ids[i]); err != nil {
+	for _, id := range slices.Backward(ids) {
+		if err := p.claim(ctx, id); err != nil {
 			p.Close()
-			return nil, fmt.Errorf("claim transactional id %s: %w", ids[i], err)
+			return nil, fmt.Errorf("claim transactional id %s: %w", id, err)
 		}
 	}
 	return p, nil

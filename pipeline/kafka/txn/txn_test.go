@@ -107,7 +107,7 @@ func TestEveryCodecKeepsRecordsAndTheirOrder(t *testing.T) {
 			noise := make([]byte, w.target.MaxValue())
 			_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 			require.NoError(t, w.commit(w.member, 2, txn.Record{Value: noise}), "the largest record that is said to fit")
-			require.False(t, w.target.Fits(txn.Record{Value: append(noise, 0)}))
+			require.False(t, w.target.Fits(txn.Record{Value: make([]byte, len(noise)+1)}))
 		})
 	}
 }
