@@ -4,7 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DIST ?= dist
 
-.PHONY: build dist test test-other-servers lint demo bench
+.PHONY: build dist test test-other-servers chaos lint demo bench
 
 build:
 	go build -o bin/rulecast ./cmd/rulecast
@@ -32,6 +32,12 @@ test-other-servers: test-on-8.0 test-on-9 test-on-mariadb
 test-on-%:
 	TEST_MYSQL=$* $(GO_TEST) $(wildcard ./cdc ./migrations ./ruleset/history ./ruleset/feed)
 	TEST_MYSQL=$* $(GO_TEST) -run MySQL ./integration/...
+
+# The fault test, at length. The same SEED gives the same faults.
+FAULTS ?= 200
+SEED ?= 1
+chaos:
+	go test -v -count 1 -timeout 0 -run '^TestChaos$$' ./integration -chaos.faults $(FAULTS) -chaos.seed $(SEED)
 
 lint:
 	go vet ./...

@@ -44,9 +44,9 @@ func TestKafkaSecurity(t *testing.T) {
 		"wrong PLAIN password":  {servers.SASL, signIn("PLAIN", wrong), "refused the user name or password"},
 		"wrong SCRAM password":  {servers.SASL, signIn("SCRAM-SHA-512", wrong), "refused the user name or password"},
 		"unknown authority":     {servers.TLS, []string{"--tls"}, "--tls-ca"},
-		"no client certificate": {servers.MutualTLS, trust, "TLS"},
-		"no TLS":                {servers.TLS, nil, "TLS"},
-		"no SASL":               {servers.SASL, nil, "SASL"},
+		"no client certificate": {servers.MutualTLS, trust, "--tls"},
+		"no TLS":                {servers.TLS, nil, "--tls"},
+		"no SASL":               {servers.SASL, nil, "--sasl"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -13,8 +13,11 @@ import (
 
 	"rulecast/integration/exact"
 	"rulecast/integration/harness"
+	"rulecast/integration/servers"
 	"rulecast/integration/servers/servertest"
 )
+
+var internalTopics = []string{"-changelog", "-asks", "-answers"}
 
 // startSharing starts instances, and waits until each has some of the partitions.
 func startSharing(p *harness.Pipeline, n int, flags ...string) (instances []*harness.Instance) {
@@ -43,6 +46,10 @@ func topicExtent(t testing.TB, client sarama.Client, topic string) (start, end i
 func TestKafkaInstancesJoinAndLeave(t *testing.T) {
 	site := harness.New(t)
 	p := site.NewPipeline(5)
+	for _, suffix := range internalTopics { // so small that most messages are cut into pieces
+		settings := map[string]string{"max.message.bytes": "1000", "retention.ms": "-1"}
+		require.NoError(t, servers.CreateTopic(t.Context(), servertest.KafkaClient(t, p.Cluster), p.Group+suffix, 5, settings))
+	}
 	load := exact.New(t, site, p, 4)
 	stop := load.Stream(2000)
 	instances := startSharing(p, 3)
@@ -141,7 +148,7 @@ func TestKafkaTrimsWhatHasExpired(t *testing.T) {
 	out, client := p.Read(p.Out), servertest.KafkaClient(t, p.Cluster)
 	sent := 0
 	event := func(user int) string { return fmt.Sprintf(`{"user_id":%d,"ts":%d}`, user, 1_800_000_000_000+10*sent) }
-	for _, suffix := range []string{"-changelog", "-asks", "-answers"} {
+	for _, suffix := range internalTopics {
 		harness.Eventually(t, "most of "+suffix+" is trimmed", func() bool {
 			events := make([]string, 500)
 			for i := range events {

@@ -24,6 +24,7 @@ type Pipeline struct {
 
 	site     *Site
 	producer *kgo.Client
+	hasher   kgo.TopicPartitioner
 	dealt    int
 }
 
@@ -38,7 +39,7 @@ func (s *Site) NewPipelineOn(cluster *servers.Kafka, partitions int) *Pipeline {
 	s.t.Helper()
 	in := servertest.NewTopic(s.t, cluster, partitions)
 	p := &Pipeline{
-		Cluster: cluster, Group: in + "-group", site: s,
+		Cluster: cluster, Group: in + "-group", site: s, hasher: kgo.StickyKeyPartitioner(nil).ForTopic(in),
 		In: in, Out: in + "-out", Alerts: in + "-alerts", DeadLetters: in + "-dead",
 	}
 	p.Grown(partitions)
@@ -85,7 +86,7 @@ func (p *Pipeline) Produce(events ...string) {
 // Keyed makes a record for the partition that Java's client would choose.
 func (p *Pipeline) Keyed(key, event string) *kgo.Record {
 	record := kgo.KeyStringRecord(key, event)
-	record.Partition = int32(kgo.StickyKeyPartitioner(nil).ForTopic(p.In).Partition(record, p.Partitions))
+	record.Partition = int32(p.hasher.Partition(record, p.Partitions))
 	return record
 }
 
