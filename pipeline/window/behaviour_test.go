@@ -166,7 +166,29 @@ func TestStreamTimeDoesNotStartOnAHandful(t *testing.T) {
 	for i := range 30 {
 		r.one(fmt.Sprint(i), year)
 	}
-	assert.Equal(t, "2 partial", r.one("k", second))
+	assert.Equal(t, "2 late partial", r.one("k", second))
+}
+
+func TestShortStreamMarksLateEvents(t *testing.T) {
+	r := newRig(t, aggregate.Count, minute)
+	r.one("k", 0)
+	r.one("k", hour)
+	r.one("k", hour)
+	assert.Equal(t, "2 partial", r.one("k", second), "two events may be wild")
+	r.one("k", hour)
+	assert.Equal(t, "1", r.one("k", 50*minute))
+	assert.Equal(t, "1 late", r.one("k", 48*minute))
+	assert.Equal(t, "3 late partial", r.one("k", 2*second), "nothing has expired")
+}
+
+func TestWildFirstEventLeavesAShortStreamItsWarmUp(t *testing.T) {
+	for _, wild := range []time.Duration{50 * year, -50 * year} {
+		r := newRig(t, aggregate.Count, 5*minute)
+		r.one("k", wild)
+		r.one("k", 0)
+		assert.Equal(t, "2 partial", r.one("k", minute))
+		assert.Equal(t, "3", r.one("k", 5*minute))
+	}
 }
 
 func TestStreamThatStepsBackIsFollowed(t *testing.T) {

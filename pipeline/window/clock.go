@@ -17,6 +17,10 @@ const (
 	loneBlocks   = 128
 
 	minStepBack = int64(time.Minute / time.Microsecond)
+
+	// The front of a young stream is the time that so many of its latest events have reached.
+	latestEvents = 8
+	frontEvents  = 3
 )
 
 // A clock tells a shard's stream time: the median of the medians of its latest blocks of events.
@@ -31,16 +35,37 @@ type clock struct {
 	Key     []byte  // of the open block's first event
 	Mixed   bool    // the open block has other keys too
 	Ignored int     // lone blocks in a row
+
+	// Until it has all its blocks, Now is missing or says little. Front then tells which events are
+	// late, but nothing expires by it, since a few wild times can move it.
+	Front  int64 // never, outside that stretch
+	Latest []int64
 }
+
+func newClock() clock { return clock{Now: never, Front: never} }
+
+func (c *clock) isYoung() bool { return len(c.Medians) < recentBlocks }
 
 // observe notes an event, and reports whether that completed a block.
 func (c *clock) observe(at int64, key []byte) bool {
+	if c.isYoung() {
+		c.moveFront(at)
+	}
 	if len(c.Times) == 0 {
 		c.Key, c.Mixed = append(c.Key[:0], key...), false
 	}
 	c.Mixed = c.Mixed || !bytes.Equal(key, c.Key)
 	c.Times = append(c.Times, at)
 	return len(c.Times) >= blockEvents && c.closeBlock()
+}
+
+func (c *clock) moveFront(at int64) {
+	if c.Latest = append(c.Latest, at); len(c.Latest) > latestEvents {
+		c.Latest = slices.Delete(c.Latest, 0, 1)
+	}
+	if len(c.Latest) >= frontEvents {
+		c.Front = slices.Sorted(slices.Values(c.Latest))[len(c.Latest)-frontEvents]
+	}
 }
 
 func (c *clock) closeBlock() bool {
@@ -56,7 +81,9 @@ func (c *clock) closeBlock() bool {
 		c.Medians = slices.Delete(c.Medians, 0, 1)
 	}
 	c.Medians = append(c.Medians, middle)
-	c.Blocks++
+	if c.Blocks++; !c.isYoung() {
+		c.Front, c.Latest = never, nil
+	}
 	return len(c.Medians) >= startBlocks
 }
 

@@ -35,7 +35,7 @@ type modelEntry struct {
 }
 
 func newModel(lateness int64) *model {
-	return &model{lateness: lateness, clock: clock{Now: never}, series: map[uint64]*modelSeries{}}
+	return &model{lateness: lateness, clock: newClock(), series: map[uint64]*modelSeries{}}
 }
 
 func (m *model) horizon(s *modelSeries) int64 {
@@ -131,15 +131,16 @@ func (s *modelSeries) insert(key string, at int64, value event.Value) (own int) 
 func (m *model) count(named Series, key string, at int64, value event.Value) (verdicts []verdict) {
 	s := m.series[named.ID]
 	horizon := m.horizon(s)
+	promised := max(horizon, m.clock.Front-s.keep)
 	entries := slices.DeleteFunc(s.keys[key], func(e modelEntry) bool { return e.at < horizon })
 	s.keys[key] = entries
 	if s.cooldown {
 		length := named.Measures[0].Length.Microseconds()
 		if slices.ContainsFunc(entries, func(e modelEntry) bool { return e.at > at-length && e.at < at+length }) {
-			return []verdict{{value: "0", late: at-length < horizon}}
+			return []verdict{{value: "0", late: at-length < promised}}
 		}
 		s.keys[key] = append(entries, modelEntry{at: at})
-		return []verdict{{value: "1", late: at-length < horizon}}
+		return []verdict{{value: "1", late: at-length < promised}}
 	}
 	own := s.insert(key, at, value)
 	entries = s.keys[key]
@@ -157,7 +158,7 @@ func (m *model) count(named Series, key string, at int64, value event.Value) (ve
 			}
 		}
 		_, notNumber := value.Number()
-		verdicts = append(verdicts, verdict{recount(measure.Func, frame), end-length < horizon, needsNumbers(measure.Func) && notNumber != nil})
+		verdicts = append(verdicts, verdict{recount(measure.Func, frame), end-length < promised, needsNumbers(measure.Func) && notNumber != nil})
 	}
 	return verdicts
 }

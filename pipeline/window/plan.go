@@ -56,6 +56,7 @@ type question struct {
 	*ask
 	text           *[]byte
 	horizon, since int64
+	promised       int64 // a frame that starts earlier is late
 	answers        []Answer
 }
 
@@ -121,6 +122,6 @@ func (q *question) giveTally(s *step, oldest int64, t *tally) {
 func (q *question) give(s *step, oldest int64, value event.Value, failed bool) {
 	a := &q.answers[s.answer]
 	a.Event, a.Series, a.Measure = q.event, q.series, int32(s.answer)
-	a.Late, a.Partial, a.Failed = oldest < q.horizon, oldest < q.since, failed
+	a.Late, a.Partial, a.Failed = oldest < q.promised, oldest < q.since, failed
 	a.Value = value
 }

@@ -28,6 +28,7 @@ func (s *Shard) Summary() *Summary {
 
 func (c clock) clone() clock {
 	c.Medians, c.Times, c.Key = slices.Clone(c.Medians), slices.Clone(c.Times), slices.Clone(c.Key)
+	c.Latest = slices.Clone(c.Latest)
 	return c
 }
 

@@ -61,6 +61,20 @@ func (s *Shard) adopt(asks *Asks) (changed bool) {
 	return changed
 }
 
+// wildStart is far more than the longest window.
+const wildStart = 1000 * day
+
+// disownWildStart is called at a shard's third event. If the first had a wild time, the windows that
+// began with it begin with the second instead. They would else be partial for too long, or never.
+func (s *Shard) disownWildStart() {
+	second, third := s.clock.Latest[1], s.clock.Latest[2]
+	for _, sr := range s.windows {
+		if sr.Since > max(second, third)+wildStart || sr.Since < min(second, third)-wildStart {
+			sr.Since = second
+		}
+	}
+}
+
 // advance moves stream time on, after the clock has completed a block.
 func (s *Shard) advance() {
 	now := s.clock.reading(s.lateness)

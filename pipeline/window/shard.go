@@ -58,7 +58,7 @@ type askedSeries struct {
 
 // NewShard returns an empty shard.
 func NewShard(o Options) *Shard {
-	s := &Shard{lateness: o.Lateness.Microseconds(), disk: o.Disk, clock: clock{Now: never}, series: map[uint64]*series{}}
+	s := &Shard{lateness: o.Lateness.Microseconds(), disk: o.Disk, clock: newClock(), series: map[uint64]*series{}}
 	s.loaded.run, s.decodeValue = newRun(0), s.loaded.decode
 	return s
 }
@@ -93,8 +93,12 @@ func (s *Shard) countAll(asks *Asks, answers *Answers) error {
 	for i := range asks.items {
 		ahead.step(i, asks.items, s.asked)
 		a := &asks.items[i]
-		if (i == 0 || a.event != asks.items[i-1].event) && s.clock.observe(a.at, asks.key(a)) {
-			s.advance()
+		if i == 0 || a.event != asks.items[i-1].event {
+			if s.clock.observe(a.at, asks.key(a)) {
+				s.advance()
+			} else if len(s.clock.Latest) == frontEvents {
+				s.disownWildStart()
+			}
 		}
 		s.tick++
 		if err := s.count(asks, i, answers); err != nil {
@@ -121,6 +125,7 @@ func (s *Shard) count(asks *Asks, i int, answers *Answers) error {
 
 	var q question // set field by field: a literal would be built aside and copied
 	q.ask, q.text, q.horizon, q.since = a, &asks.text, sr.horizon(s.clock.Now), sr.Since
+	q.promised = max(q.horizon, s.clock.Front-sr.Keep)
 	s.restamp(sr, &k, &q)
 	if answers == nil {
 		p = nil
