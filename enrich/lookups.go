@@ -2,7 +2,6 @@ package enrich
 
 import (
 	"fmt"
-	"slices"
 
 	"rulecast/internal/event"
 	"rulecast/ruleset"
@@ -45,11 +44,14 @@ func (e *Encoder) writeLookups(v *Verdict) {
 func columnMasks(v *Verdict, lookup *ruleset.Lookup) []ruleset.Mask {
 	whole, masks := narrow(v.Masks, lookup.Name)
 	if whole != 0 {
-		return []ruleset.Mask{{Field: everyMember, Method: whole}}
+		masks = append(masks, ruleset.Mask{Field: everyMember, Method: whole})
 	}
-	if slices.Contains(lookup.Columns, lookup.KeyColumn) {
+	for _, column := range lookup.Columns {
+		if !lookup.IsKey(column) {
+			continue
+		}
 		if method := maskOf(v.Set, lookup.Key, v.Masks); method != 0 {
-			masks = append(masks, ruleset.Mask{Field: lookup.KeyColumn, Method: method})
+			masks = append(masks, ruleset.Mask{Field: column, Method: method})
 		}
 	}
 	return masks

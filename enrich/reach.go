@@ -3,6 +3,7 @@ package enrich
 import (
 	"strings"
 
+	"rulecast/internal/event"
 	"rulecast/ruleset"
 	"rulecast/ruleset/condition"
 )
@@ -34,7 +35,7 @@ func maskOf(set *ruleset.Set, expr *condition.Expr, masks []ruleset.Mask) rulese
 		return 0
 	}
 	for _, slot := range expr.Slots {
-		if method := maskOfField(set.Path(slot).String(), masks); method != 0 {
+		if method := maskOfPath(set, set.Path(slot), expr, masks); method != 0 {
 			if expr.IsField() {
 				return method
 			}
@@ -42,6 +43,21 @@ func maskOf(set *ruleset.Set, expr *condition.Expr, masks []ruleset.Mask) rulese
 		}
 	}
 	return 0
+}
+
+// maskOfPath also knows that a lookup's key column repeats what its row was found by.
+func maskOfPath(set *ruleset.Set, path event.Path, reader *condition.Expr, masks []ruleset.Mask) ruleset.MaskMethod {
+	method := maskOfField(path.String(), masks)
+	lookup := set.Lookup(path[0])
+	if lookup == nil || lookup.Key == reader { // under its own name, a lookup's key reads the event
+		return method
+	}
+	for _, column := range lookup.Columns {
+		if lookup.IsKey(column) && (len(path) == 1 || path[1] == column) {
+			method = max(method, maskOf(set, lookup.Key, masks))
+		}
+	}
+	return method
 }
 
 // maskOfField returns how a field's value must be masked where it stands outside its event, or 0.

@@ -52,6 +52,9 @@ func (s *Set) CompileLookup(row LookupRow) (*Lookup, error) {
 	return l, nil
 }
 
+// IsKey reports whether a name in Columns means the key column. As in MySQL, case does not count.
+func (l *Lookup) IsKey(column string) bool { return strings.EqualFold(column, l.KeyColumn) }
+
 // Join finds the event's row, or else the defaults, and puts what is read of it into env.Row.
 // It returns that JSON object, or nil if there is neither.
 func (l *Lookup) Join(env *condition.Env, scratch *event.Scratch) ([]byte, error) {
