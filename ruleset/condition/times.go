@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -49,6 +50,9 @@ func (e *Env) timeOfDay(v event.Value, zone *time.Location) (t time.Time, ok boo
 	return e.wallTime(v, zone)
 }
 
+// digitsOfDate matches the numbers that MySQL reads as a date, with or without a time of day.
+var digitsOfDate = regexp.MustCompile(`^(19|20)\d\d[01]\d[0-3]\d(\d{6})?$`)
+
 type timeReader func(*Env, event.Value, *time.Location) (time.Time, bool)
 
 // ofTime builds a function of one time.
@@ -57,6 +61,9 @@ func (c call) ofTime(operand term, read timeReader, result class, f func(time.Ti
 	if _, ok := read(new(Env), operand.constant, zone); !ok && !operand.constant.IsNull() {
 		return c.fail(c.node.Offset, syntax.Excerpt(operand.constant.String())+" is used as a time, and is not one",
 			"write '2027-01-02' or '2027-01-02 15:04:05', with every digit")
+	}
+	if v := operand.constant; v.Kind() == event.Number && digitsOfDate.MatchString(v.String()) {
+		return c.fail(c.node.Offset, v.String()+" would be read as an epoch time", "write '2027-01-02' or '2027-01-02 15:04:05', in quotes")
 	}
 	return operand.then(result, func(e *Env, v event.Value) event.Value {
 		if t, ok := read(e, v, zone); ok {
