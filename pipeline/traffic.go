@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"rulecast/internal/event"
 	"rulecast/ruleset"
@@ -12,6 +13,8 @@ import (
 const (
 	// maxTypes bounds the memory that a type field full of ids can take.
 	maxTypes = 10_000
+	// maxTypeSize is the size in bytes of the longest event_type that a rule can have.
+	maxTypeSize = 64 * utf8.UTFMax
 	// recentTypes is how many types a worker recognises without the lock.
 	recentTypes = 8
 )
@@ -99,8 +102,11 @@ func (w *watch) observe(b *Batch) {
 }
 
 func (w *watch) observeType(value event.Value) {
+	if value.IsNull() || value.Size() > maxTypeSize {
+		return
+	}
 	name := value.Key()
-	if value.IsNull() || slices.Contains(w.types, name) {
+	if slices.Contains(w.types, name) {
 		return
 	}
 	if len(w.types) < recentTypes {
