@@ -10,6 +10,12 @@ import (
 
 const alertTimeLayout = `"2006-01-02T15:04:05.000Z"`
 
+// RFC 3339 has four digits for the year, and a wild time must not break the reader of the alerts.
+var (
+	firstTime = time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro()
+	lastTime  = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro() - 1
+)
+
 // A Source says where a record was read: a Kafka offset, or a line of a file.
 type Source struct {
 	Topic     string
@@ -37,8 +43,10 @@ func (e *Encoder) AppendAlert(dst []byte, v *Verdict, alert Alert) []byte {
 	e.writeRule(rule)
 	e.out.RawStr(`,"batch":`)
 	e.out.Int64(v.Set.Batch)
-	e.out.RawStr(`,"time":`)
-	e.out.Buf = time.UnixMicro(v.Time).UTC().AppendFormat(e.out.Buf, alertTimeLayout)
+	if maskOfField(v.Set.Options.TimeField, v.Masks) == 0 {
+		e.out.RawStr(`,"time":`)
+		e.out.Buf = time.UnixMicro(min(max(v.Time, firstTime), lastTime)).UTC().AppendFormat(e.out.Buf, alertTimeLayout)
+	}
 	e.writeList(`,"key":[`, len(alert.Key), func(i int) {
 		e.out.Buf = e.masker.appendValue(e.out.Buf, alert.Key[i], keyMask(v, rule, i))
 	})

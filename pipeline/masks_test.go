@@ -40,6 +40,15 @@ func TestAnEventEmptiedByMasksStaysJSON(t *testing.T) {
 	require.JSONEq(t, `{"rulecast":{"batch":1,"hits":[{"rule":"m","version":1}]}}`, out.tagged.String())
 }
 
+func TestAnAlertsTimeIsRFC3339OrMasked(t *testing.T) {
+	out := judgeText(t, newSet(t, maskRule(`{"ts":"redact"}`)), `{"ts":1}`)
+	require.JSONEq(t, `{"id":"in/0/1/m","rule":"m","version":1,"batch":1,"event":{"ts":"[redacted]"}}`, out.alerts.String())
+
+	out = judgeText(t, newSet(t, maskRule(`{}`)), `{"ts":-99999999999}`+"\n"+`{"ts":"9999-12-31T23:59:59-10:00"}`)
+	require.Contains(t, out.alerts.String(), `"time":"0000-01-01T00:00:00.000Z"`)
+	require.Contains(t, out.alerts.String(), `"time":"9999-12-31T23:59:59.999Z"`)
+}
+
 func TestAWindowDoesNotRevealAnEarlierEventsMaskedValue(t *testing.T) {
 	mask := maskRule(`{"card":"last4"}`)
 	mask.Expr = "private"
