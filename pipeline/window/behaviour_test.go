@@ -109,6 +109,15 @@ func TestTextInASum(t *testing.T) {
 	assert.Equal(t, "0.3", r.ask("k", 0, event.FromScaled(2, 1)))
 }
 
+func TestExtremesKeepTheSpellingOfCodes(t *testing.T) {
+	r := warmRig(t, aggregate.Min, minute)
+	assert.Equal(t, "+4930123", r.ask("k", 0, event.FromText("+4930123")))
+	assert.Equal(t, "10001", r.ask("k", 0, event.FromText("10001")))
+	assert.Equal(t, "00501", r.ask("k", 0, event.FromText("00501")))
+	assert.Equal(t, "00501", r.ask("k", 0, event.FromText("900")))
+	assert.Equal(t, "0.5", r.ask("k", 0, event.FromText("0.5")))
+}
+
 func TestSumRecoversFromOverflow(t *testing.T) {
 	r := warmRig(t, aggregate.Sum, minute)
 	for range 2 * maxSmall {

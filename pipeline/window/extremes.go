@@ -12,7 +12,7 @@ import (
 // extremes holds, oldest first, the entries of a frame that no later one equals or beats. The first
 // is the frame's MIN or MAX, and each of the others will be once those before it have left.
 //
-// Text that is a number is taken as that number. Other text is greater than every number.
+// Text that is a number is ordered as that number. Other text is greater than every number.
 type extremes struct {
 	better     int // 1 for MAX, -1 for MIN
 	candidates []candidate
@@ -48,11 +48,30 @@ func (x *extremes) apply(r run, way int64) {
 			continue
 		}
 		value := e.value.load(r.text)
-		if number, err := value.Number(); err == nil {
+		if number, err := value.Number(); err == nil && !isCode(value) {
 			value = number
 		}
 		x.add(candidate{e.at, value})
 	}
+}
+
+// isCode reports whether v is a text such as "00501" or "+4930123", whose start a number would lose.
+func isCode(v event.Value) bool {
+	if v.Kind() != event.Text {
+		return false
+	}
+	text := v.String()
+	return len(text) > 1 && (text[0] == '+' || text[0] == '0' && text[1]-'0' <= 9)
+}
+
+// rank returns what a candidate's value is ordered by.
+func rank(v event.Value) event.Value {
+	if isCode(v) {
+		if number, err := v.Number(); err == nil {
+			return number
+		}
+	}
+	return v
 }
 
 func (x *extremes) add(c candidate) {
@@ -84,6 +103,9 @@ func (x *extremes) dropUpTo(at int64) {
 }
 
 func (x *extremes) beats(a, b event.Value) bool {
+	if a.Kind() == event.Text || b.Kind() == event.Text {
+		a, b = rank(a), rank(b)
+	}
 	if aIsText := a.Kind() != event.Number; aIsText != (b.Kind() != event.Number) {
 		return aIsText == (x.better > 0)
 	}
