@@ -241,6 +241,19 @@ func TestLengthenedWindowKeepsWhatWasCounted(t *testing.T) {
 	assert.Equal(t, "3", r.one("k", 65*minute))
 }
 
+func TestShortenedWindowKeepsItsReachForADay(t *testing.T) {
+	for pause, want := range map[time.Duration]string{23 * hour: "2", 25 * hour: "1 partial"} {
+		r := warmRig(t, aggregate.Count, 48*hour)
+		long := r.asking
+		r.one("k", 0)
+		r.use(over(1, aggregate.Count, minute))
+		r.traffic(pause, pause)
+		assert.Equal(t, "1 late", r.one("straggler", pause-hour))
+		r.use(long...)
+		assert.Equal(t, want, r.one("k", pause))
+	}
+}
+
 func TestUnusedSeriesIsKeptForADay(t *testing.T) {
 	for pause, want := range map[time.Duration]string{23 * hour: "2 partial", 25 * hour: "1 partial"} {
 		r := warmRig(t, aggregate.Count, 48*hour)

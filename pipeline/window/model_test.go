@@ -21,7 +21,9 @@ type model struct {
 
 type modelSeries struct {
 	keys     map[string][]modelEntry
+	needed   int64
 	keep     int64
+	shrunkAt int64
 	unused   bool
 	unusedAt int64
 	frozen   int64
@@ -72,9 +74,15 @@ func (m *model) use(all []Series) {
 			m.series[named.ID] = &modelSeries{keys: map[string][]modelEntry{}}
 		}
 		s := m.series[named.ID]
-		s.keep, s.unused = 0, false
+		var needed int64
 		for _, measure := range named.Measures {
-			s.keep, s.cooldown = max(s.keep, measure.Length.Microseconds()+m.lateness), measure.Func == aggregate.Cooldown
+			needed, s.cooldown = max(needed, measure.Length.Microseconds()+m.lateness), measure.Func == aggregate.Cooldown
+		}
+		if s.unused || needed != s.needed {
+			s.shrunkAt = m.clock.Now
+		}
+		if s.needed, s.unused = needed, false; needed > s.keep || s.cooldown {
+			s.keep = needed
 		}
 	}
 	m.expire()
@@ -88,7 +96,7 @@ func (m *model) observe(at int64, key string) {
 	now := m.clock.reading(m.lateness)
 	for _, s := range m.series {
 		if now < m.clock.Now {
-			s.unusedAt, s.frozen = min(s.unusedAt, now), min(s.frozen, now-s.keep)
+			s.unusedAt, s.shrunkAt, s.frozen = min(s.unusedAt, now), min(s.shrunkAt, now), min(s.frozen, now-s.keep)
 		}
 	}
 	m.clock.Now = now
@@ -109,6 +117,12 @@ func (m *model) observe(at int64, key string) {
 		}
 		if s.unused && now-s.unusedAt > day {
 			delete(m.series, id)
+		}
+		if s.shrunkAt == never {
+			s.shrunkAt = now
+		}
+		if now-s.shrunkAt > day {
+			s.keep = s.needed
 		}
 	}
 	m.clock.Round = now
@@ -131,7 +145,7 @@ func (s *modelSeries) insert(key string, at int64, value event.Value) (own int) 
 func (m *model) count(named Series, key string, at int64, value event.Value) (verdicts []verdict) {
 	s := m.series[named.ID]
 	horizon := m.horizon(s)
-	promised := max(horizon, m.clock.Front-s.keep)
+	promised := max(m.clock.Now, m.clock.Front) - s.needed
 	entries := slices.DeleteFunc(s.keys[key], func(e modelEntry) bool { return e.at < horizon })
 	s.keys[key] = entries
 	if s.cooldown {

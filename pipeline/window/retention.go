@@ -26,10 +26,12 @@ const (
 // A stamp is the shard's tick when the key was last asked. Ticks count asks and packs.
 type retention struct {
 	Status status
-	Keep   int64 // the longest length plus the lateness
+	Needed int64 // the longest length plus the lateness
+	Keep   int64 // what is needed, or for a day what was, so that a rollback finds it
 	Since  int64 // every event from this time on was seen
 	Rounds int   // since Since was set
 
+	ShrunkAt int64 // stream time when Needed last changed
 	UnusedAt int64 // stream time when the last rule went
 	Frozen   int64 // the horizon at that moment
 
@@ -104,8 +106,8 @@ func (r *retention) addFloor(tick uint64, horizon int64) {
 }
 
 // use puts the series in use with the given reach, and reports whether that changed anything.
-func (r *retention) use(keep int64, tick uint64, now, first int64) bool {
-	if r.Status == inUse && r.Keep == keep {
+func (r *retention) use(needed int64, tick uint64, now, first int64) bool {
+	if r.Status == inUse && r.Needed == needed {
 		return false
 	}
 	if r.Status == dropped {
@@ -115,7 +117,10 @@ func (r *retention) use(keep int64, tick uint64, now, first int64) bool {
 	if r.Status == unused {
 		r.Since, r.Rounds = max(first, now), 0
 	}
-	r.Status, r.Keep = inUse, keep
+	r.Status, r.Needed, r.ShrunkAt = inUse, needed, now
+	if needed > r.Keep || r.Cooldown {
+		r.Keep = needed
+	}
 	if r.horizon(now) < before {
 		r.addFloor(tick, before)
 		r.Since = max(r.Since, before)
@@ -131,7 +136,7 @@ func (r *retention) retire(now int64) {
 // stepBack follows the stream from one time to an earlier one.
 func (r *retention) stepBack(tick uint64, from, to int64) {
 	r.addFloor(tick, r.horizon(from))
-	r.Since, r.UnusedAt = to, min(r.UnusedAt, to)
+	r.Since, r.UnusedAt, r.ShrunkAt = to, min(r.UnusedAt, to), min(r.ShrunkAt, to)
 	r.Frozen = min(r.Frozen, to-r.Keep)
 }
 
@@ -150,6 +155,12 @@ func (r *retention) round(tick uint64, before, now int64) {
 	r.forgetCuts(r.horizon(now))
 	if r.Status == unused && now-r.UnusedAt > day {
 		r.Status = dropped
+	}
+	if r.ShrunkAt == never {
+		r.ShrunkAt = now
+	}
+	if now-r.ShrunkAt > day {
+		r.Keep = r.Needed
 	}
 }
 

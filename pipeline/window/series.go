@@ -39,14 +39,14 @@ func (s *Shard) adopt(asks *Asks) (changed bool) {
 		if !sr.plan.isFor(named.Measures) {
 			sr.plan = newPlan(named.Measures)
 		}
-		keep := sr.plan.longest() + s.lateness
+		needed := sr.plan.longest() + s.lateness
 		if !current && sr.Status != dropped {
-			keep = max(keep, sr.Keep)
+			needed = max(needed, sr.Needed)
 		}
 		if sr.Status != inUse && !sr.plan.isCooldown() {
 			s.windows = append(s.windows, sr)
 		}
-		changed = sr.use(keep, s.tick, s.clock.Now, asks.first) || changed
+		changed = sr.use(needed, s.tick, s.clock.Now, asks.first) || changed
 		sr.Cooldown, sr.named = sr.plan.isCooldown(), s.packs
 		s.asked = append(s.asked, askedSeries{sr, sr.plan})
 	}

@@ -2,7 +2,8 @@
 //
 // An event at time t is answered over [end - length, end], where end is its key's newest time up to
 // t + length. An entry is kept while it is no older than the shard's stream time less the lateness
-// and the longest length of its series. One that stays more than that and a day ahead of the stream is wild, and goes too.
+// and the longest length that its series has had for the last day. One that stays more than that and
+// a day ahead of the stream is wild, and goes too.
 //
 // Answers depend only on the order of the asks: not on how they are packed, nor on when memory is
 // swept, saved or evicted. An ask costs O(1) amortised, however many entries its key has. Only an event
@@ -125,7 +126,7 @@ func (s *Shard) count(asks *Asks, i int, answers *Answers) error {
 
 	var q question // set field by field: a literal would be built aside and copied
 	q.ask, q.text, q.horizon, q.since = a, &asks.text, sr.horizon(s.clock.Now), sr.Since
-	q.promised = max(q.horizon, s.clock.Front-sr.Keep)
+	q.promised = max(s.clock.Now, s.clock.Front) - sr.Needed
 	s.restamp(sr, &k, &q)
 	if answers == nil {
 		p = nil
