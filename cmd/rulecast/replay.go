@@ -46,7 +46,7 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 			return err
 		}
 		defer topic.Close()
-		return c.judge(ctx, topic, topic.Progress, files)
+		return c.judge(ctx, lines.Flatten(topic), topic.Progress, files)
 	case c.File == "":
 		return errors.New("name a file, or a topic with --brokers and --in")
 	case c.From != "" || c.Until != "":
