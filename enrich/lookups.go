@@ -31,7 +31,7 @@ func (e *Encoder) writeLookups(v *Verdict) {
 		if len(v.Masks) == 0 {
 			e.out.Raw(row)
 		} else {
-			e.out.Buf = e.masker.appendObject(e.out.Buf, row, columnMasks(v, lookup))
+			e.out.Buf = e.masker.appendCopy(e.out.Buf, row, columnMasks(v, lookup))
 		}
 		opening = ","
 	}

@@ -25,6 +25,8 @@ const (
 type masker struct {
 	mac hash.Hash // nil without a key
 	buf []byte
+	// A hash can be 30 times the size of what it hides, so masked values are left out once dst is this long.
+	limit int
 }
 
 func newMasker(key []byte) masker {
@@ -34,7 +36,12 @@ func newMasker(key []byte) masker {
 	return masker{mac: hmac.New(sha256.New, key)}
 }
 
-// appendObject copies an object byte for byte, but for the masks.
+// appendCopy copies an object byte for byte, but for the masks.
+func (m *masker) appendCopy(dst, object []byte, masks []ruleset.Mask) []byte {
+	m.limit = len(dst) + event.MaxSize
+	return m.appendObject(dst, object, masks)
+}
+
 func (m *masker) appendObject(dst, object []byte, masks []ruleset.Mask) []byte {
 	var d jx.Decoder
 	d.ResetBytes(object)
@@ -48,7 +55,7 @@ func (m *masker) appendObject(dst, object []byte, masks []ruleset.Mask) []byte {
 			_, name, _ = bytes.Cut(name, []byte(","))
 		}
 		copied = end
-		if whole != ruleset.Remove {
+		if whole == 0 || whole != ruleset.Remove && len(dst) <= m.limit {
 			dst, kept = m.appendMasked(append(dst, name...), object[start:end], whole, inside), true
 		}
 	}
@@ -77,6 +84,9 @@ func (m *masker) appendArray(dst, array []byte, whole ruleset.MaskMethod, inside
 	d.ResetBytes(array)
 	copied := 0
 	for elements, _ := d.ArrIter(); elements.Next(); {
+		if whole != 0 && copied > 0 && len(dst) > m.limit {
+			return append(dst, ']')
+		}
 		start, end := nextValue(&d, array)
 		dst = m.appendMasked(append(dst, array[copied:start]...), array[start:end], whole, inside)
 		copied = end

@@ -56,7 +56,7 @@ func (e *Encoder) writeEvent(v *Verdict) (empty bool) {
 		return v.Shape.Empty
 	}
 	start := len(e.out.Buf)
-	e.out.Buf = e.masker.appendObject(e.out.Buf, v.Event, masks)
+	e.out.Buf = e.masker.appendCopy(e.out.Buf, v.Event, masks)
 	return isEmptyObject(e.out.Buf[start:])
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"rulecast/internal/event"
 	"rulecast/ruleset"
 )
 
@@ -38,6 +39,14 @@ func TestMasksLeaveEveryOtherByteAlone(t *testing.T) {
 func TestAnEventEmptiedByMasksStaysJSON(t *testing.T) {
 	out := judgeText(t, newSet(t, maskRule(`{"ts":"remove"}`)), `{ "ts":1 }`)
 	require.JSONEq(t, `{"rulecast":{"batch":1,"hits":[{"rule":"m","version":1}]}}`, out.tagged.String())
+}
+
+func TestMasksCannotBlowUpAnEvent(t *testing.T) {
+	rule := maskRule(`{"a":"hash"}`)
+	rule.Alert = false
+	tagged := judgeText(t, newSet(t, rule), `{"a":[[`+strings.Repeat("1,", 300_000)+`1],[2]],"a":3,"ts":1}`).tagged.String()
+	require.Less(t, len(tagged), event.MaxSize+1000)
+	require.Equal(t, `"]],"ts":1,"rulecast":{"batch":1,"hits":[{"rule":"m","version":1}]}}`+"\n", tagged[strings.Index(tagged, "]")-1:])
 }
 
 func TestAnAlertsTimeIsRFC3339OrMasked(t *testing.T) {
