@@ -43,11 +43,16 @@ type Scanner struct {
 type Scratch struct {
 	decoder   jx.Decoder
 	unescaped []byte
+	outlines  []*outline
 	noEscapes bool // in the whole of the input
+	shallow   bool // the input has too few brackets to be too deep
 }
 
 // Reset reuses the memory of all values that were scanned with s, which must be dead by now.
-func (s *Scratch) Reset() { s.unescaped = s.unescaped[:0] }
+func (s *Scratch) Reset() {
+	s.unescaped = s.unescaped[:0]
+	s.forgetUnusedOutlines()
+}
 
 // NewScanner returns a Scanner for the given fields.
 func NewScanner(fields []Field) *Scanner {
@@ -68,9 +73,28 @@ func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, erro
 	if err := checkText(data); err != nil {
 		return Shape{}, err
 	}
+	for _, slot := range sc.root.slots {
+		row[slot] = Value{kind: JSON, text: alias(bytes.TrimSpace(data))}
+	}
+	scratch.noEscapes = bytes.IndexByte(data, '\\') < 0
+	scratch.shallow = len(data) <= MaxDepth || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth
+	if !scratch.shallow {
+		return sc.scanInFull(data, row, scratch)
+	}
+	known := scratch.outlineOf(sc)
+	if shape, ok := scratch.follow(known, data, row); ok {
+		return shape, nil
+	}
+	shape, err := sc.scanInFull(data, row, scratch)
+	if err == nil {
+		known.miss(data, shape)
+	}
+	return shape, err
+}
+
+func (sc *Scanner) scanInFull(data []byte, row []Value, scratch *Scratch) (Shape, error) {
 	d := &scratch.decoder
 	d.ResetBytes(data)
-	scratch.noEscapes = bytes.IndexByte(data, '\\') < 0
 	members, err := d.ObjIter()
 	if err != nil {
 		return Shape{}, notObject(data)
@@ -84,9 +108,6 @@ func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, erro
 	}
 	if err == nil {
 		err = members.Err()
-	}
-	for _, slot := range sc.root.slots {
-		row[slot] = Value{kind: JSON, text: alias(bytes.TrimSpace(data))}
 	}
 	return shape, scratch.finish(err)
 }
@@ -130,25 +151,19 @@ func (s *Scratch) take(field *wanted, row []Value, depth int) error {
 		return s.takeParent(field, row, depth)
 	}
 	v, err := s.value(depth)
-	for _, slot := range field.slots {
-		row[slot] = v
-	}
+	field.put(v, row)
 	return err
 }
 
 func (s *Scratch) takeParent(field *wanted, row []Value, depth int) error {
-	for _, slot := range field.inner {
-		row[slot] = Value{} // an earlier member of this name may have filled it
-	}
+	field.forget(row)
 	if len(field.slots) > 0 {
 		start := s.decoder
 		v, err := s.value(depth)
 		if err != nil {
 			return err
 		}
-		for _, slot := range field.slots {
-			row[slot] = v
-		}
+		field.put(v, row)
 		s.decoder = start
 	}
 	if s.decoder.Next() != jx.Object {
@@ -178,6 +193,9 @@ func (s *Scratch) object(parent *wanted, row []Value, depth int) error {
 
 // skip is the decoder's Skip with a lower limit on depth.
 func (s *Scratch) skip(depth int) error {
+	if s.shallow {
+		return s.decoder.Skip()
+	}
 	switch s.decoder.Next() {
 	case jx.Object:
 		return s.object(nil, nil, depth)
@@ -204,7 +222,7 @@ func (s *Scratch) value(depth int) (Value, error) {
 	case next == jx.String && s.noEscapes:
 		text, err := d.StrBytes()
 		return FromText(alias(text)), err
-	case next == jx.Object || next == jx.Array:
+	case !s.shallow && (next == jx.Object || next == jx.Array):
 		start := *d
 		if err := s.skip(depth); err != nil {
 			return Value{}, err
@@ -215,6 +233,11 @@ func (s *Scratch) value(depth int) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
+	return s.convert(raw)
+}
+
+// convert returns the value of valid JSON that has no white space around it.
+func (s *Scratch) convert(raw []byte) (Value, error) {
 	switch raw[0] {
 	case '"':
 		return s.text(raw)

@@ -39,6 +39,19 @@ func (w *wanted) ensure(name string) *wanted {
 	return child
 }
 
+func (w *wanted) put(v Value, row []Value) {
+	for _, slot := range w.slots {
+		row[slot] = v
+	}
+}
+
+// forget clears what an earlier member of the same name may have put into row.
+func (w *wanted) forget(row []Value) {
+	for _, slot := range w.inner {
+		row[slot] = Value{}
+	}
+}
+
 // find returns the child of that name, or nil.
 func (w *wanted) find(name string) *wanted {
 	switch child := w.buckets[bucketOf(name)]; {
