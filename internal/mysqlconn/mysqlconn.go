@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"database/sql"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -25,7 +24,8 @@ const (
 func Parse(dsn string) (*mysql.Config, error) {
 	config, err := mysql.ParseDSN(dsn)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s", err, example)
+		// The driver quotes what it took for the network or a parameter, which may be part of the password.
+		return nil, errors.New("the MySQL DSN cannot be read: " + example + "?tls=true, with or without parameters")
 	}
 	if config.DBName == "" {
 		return nil, errors.New("the MySQL DSN names no database: " + example)
