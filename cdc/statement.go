@@ -77,7 +77,7 @@ func (s statement) effectOn(table Table) effect {
 			if s.verb() != "ALTER" && s.mentions(table.Schema) {
 				return changesLayout
 			}
-		} else if strings.HasPrefix(object, "TABLE") && s.names(table) {
+		} else if strings.HasPrefix(object, "TABLE") && s.target().names(table) {
 			return changesLayout
 		}
 		return noEffect
@@ -100,6 +100,17 @@ func (s statement) object() string {
 		}
 	}
 	return ""
+}
+
+// createdName matches CREATE TABLE up to its columns, or to the table that it is modelled on.
+var createdName = regexp.MustCompile(`(?is)^((?:` + "`[^`]*`" + `|[^(/#` + "`" + `"-])*?)(?:\(|\sLIKE\s)`)
+
+// target leaves out the tables that a CREATE only refers to, as a backup does to its original.
+func (s statement) target() statement {
+	if match := createdName.FindStringSubmatch(s.text); match != nil && s.verb() == "CREATE" {
+		s.text = match[1]
+	}
+	return s
 }
 
 func (s statement) names(table Table) bool {

@@ -21,6 +21,11 @@ var effects = map[string]effect{
 	"use `shop`; CREATE DEFINER=`table`@`%` VIEW v AS SELECT * FROM rules":     noEffect,
 	"use `shop`; CREATE TRIGGER t AFTER DELETE ON rules FOR EACH ROW SET @a=1": noEffect,
 	"GRANT SELECT ON shop.rules TO someone":                                    noEffect,
+	"use `shop`; CREATE TABLE backup like rules":                               noEffect,
+	"CREATE TABLE shop.backup (LIKE shop.rules)":                               noEffect,
+	"use `shop`; CREATE TABLE notes (rule INT REFERENCES rules (id))":          noEffect,
+	"use `shop`; CREATE TABLE rules LIKE backup":                               changesLayout,
+	"use `shop`; CREATE TABLE /* (as before) */ rules (id INT)":                changesLayout,
 	"DROP DATABASE shop_test":                                                  noEffect,
 }
 
