@@ -36,6 +36,7 @@ FROM rule_heartbeats
 WHERE UNIX_TIMESTAMP(seen_at) > UNIX_TIMESTAMP() - 15;
 
 -- Schedules are read against the server's clock here, and against event time when judging.
+-- Without a collation of its own, MySQL compares state only for clients that have the migration's.
 CREATE OR REPLACE VIEW rule_status AS
 SELECT
   h.row_key AS id,
@@ -48,7 +49,7 @@ SELECT
       > UTC_TIMESTAMP(3) THEN 'scheduled'
     WHEN JSON_VALUE(l.after_row, '$.mode') = 'shadow' THEN 'shadow'
     ELSE 'live'
-  END AS state,
+  END COLLATE utf8mb4_general_ci AS state,
   IF(h.held AND l.live_row IS NULL, NULL, l.version) AS version,
   IF(h.held, COALESCE(l.error, CONCAT('held with a bad row of group ', l.held_group, ': see rule_held')), NULL) AS error,
   s.warnings,

@@ -141,3 +141,21 @@ func TestTheHistoryIsAppendOnly(t *testing.T) {
 		assert.ErrorContains(t, err, "append-only", statement)
 	}
 }
+
+func TestViewsCanBeFilteredUnderAnyClientsCollation(t *testing.T) {
+	db := migrated(t)
+	db.SetMaxOpenConns(1)
+	filters := db.Strings(`
+		SELECT CONCAT(table_name, ' WHERE ', column_name) FROM information_schema.columns JOIN information_schema.views USING (table_schema, table_name)
+		WHERE table_schema = DATABASE() AND collation_name IS NOT NULL`)
+	require.Contains(t, filters, "rule_status WHERE state")
+	for _, names := range []string{"utf8mb4", "utf8mb4 COLLATE utf8mb4_general_ci", "utf8mb4 COLLATE utf8mb4_unicode_ci", "utf8mb3", "latin1"} {
+		db.MustExec("SET NAMES " + names + "; SET @text = 'live'")
+		for _, filter := range filters {
+			for _, test := range []string{" = 'live'", " IN ('live', 'held')", " LIKE 'l%'", " = @text"} {
+				_, err := db.ExecContext(t.Context(), "SELECT 1 FROM "+filter+test)
+				assert.NoError(t, err, "%s%s, with %s", filter, test, names)
+			}
+		}
+	}
+}
