@@ -188,10 +188,10 @@ func TestMySQLVersionsHaveEveryColumnOfTheirRule(t *testing.T) {
 	lines.AwaitBatch(1)
 	site.MustExec(`
 		INSERT INTO rules (id, expr) VALUES ('bare', 'x');
-		INSERT INTO rules VALUES ('full', CONCAT('x = ''é\\\\ "', REPEAT('long ', 200), ''''), 'order', '', 'null', -3, TRUE, 4000000000,
+		INSERT INTO rules VALUES ('full', CONCAT('x = ''é\\\\ "', REPEAT('long ', 200), ''''), 'order', '', 'null', -3, 2, 4000000000,
 			'{"card": "last4"}', TRUE, 'shadow', 12.5, '2027-01-02 03:04:05.678', '2037-01-01', '[]', '[{"x": 1.5}]', '☃')`)
 	lines.AwaitBatch(3)
-	columns := `id, expr, event_type, tag, decision, priority, alert, cooldown_seconds, JSON_VALUE(mask, '$.card'), discard, mode, rollout_percent,
+	columns := `id, expr, event_type, tag, decision, priority, alert IS TRUE, cooldown_seconds, JSON_VALUE(mask, '$.card'), discard, mode, rollout_percent,
 		UNIX_TIMESTAMP(effective_from) * 1e0, UNIX_TIMESTAMP(effective_until) * 1e0, JSON_LENGTH(must_match), JSON_VALUE(must_not_match, '$[0].x'), note,
 		CONCAT(ISNULL(event_type), ISNULL(tag), ISNULL(decision), ISNULL(mask), ISNULL(must_match), ISNULL(note), ISNULL(effective_from))`
 	reader := newOperator(t, site, servertest.Name("auditor"))
