@@ -40,11 +40,11 @@ func TestWhatEachChangeTells(t *testing.T) {
 		"create as":    {script: "DROP TABLE a; CREATE TABLE a AS SELECT * FROM other", want: []string{"?a", "?a"}},
 		"statement":    {script: "SET binlog_format = STATEMENT; INSERT INTO a VALUES (1,1); SET binlog_format = ROW", want: []string{"?a"}},
 		"minimal rows": {script: "SET binlog_row_image = MINIMAL; INSERT INTO a (id) VALUES (1); SET binlog_row_image = FULL", want: []string{"?a"}},
-		"XA commit":    {script: "XA START 'c'; INSERT INTO a VALUES (1,1); XA END 'c'; XA PREPARE 'c'; XA COMMIT 'c'", want: []string{"?a"}},
+		"XA commit":    {script: "XA START 'c'; INSERT INTO a VALUES (1,1); XA END 'c'; XA PREPARE 'c'; XA COMMIT 'c'", want: []string{"+a(1,1)"}},
 		"XA rollback":  {script: "XA START 'r'; INSERT INTO a VALUES (1,1); XA END 'r'; XA PREPARE 'r'; XA ROLLBACK 'r'"},
 		"XA in one phase": {
 			script: "XA START 'o'; INSERT INTO a VALUES (1,1); XA END 'o'; XA COMMIT 'o' ONE PHASE",
-			want:   []string{"?a"}, onMariaDB: []string{"+a(1,1)"},
+			want:   []string{"+a(1,1)"},
 		},
 		"rollback to a savepoint": {
 			script: "BEGIN; INSERT INTO a VALUES (1,1); SAVEPOINT s; INSERT INTO a VALUES (2,2);" +

@@ -25,7 +25,7 @@ type stream struct {
 	gtids    mysql.GTIDSet // up to and including the open group; nil with GTIDs off
 	group    *group        // nil between transactions
 	handled  *replication.EventHeader
-	prepared map[string][]Table // what each XA transaction without an outcome has touched
+	prepared map[string]Transaction // the XA transactions without an outcome
 	scratch  []byte
 }
 
@@ -60,7 +60,7 @@ func (f *follower) stream(ctx context.Context, srv *server, out chan<- *Transact
 	}()
 	s := &stream{
 		ctx: ctx, follower: f, out: out, server: srv, canal: c, catalog: tables,
-		file: f.position.File, gtids: f.position.gtidSet(), prepared: map[string][]Table{},
+		file: f.position.File, gtids: f.position.gtidSet(), prepared: map[string]Transaction{},
 	}
 	c.SetEventHandler(s)
 	for table := range tables.byName {

@@ -66,11 +66,11 @@ func (s *stream) onStatement(header *replication.EventHeader, query statement) e
 	case query.startsWith("XA", "END"):
 		return s.onPrepare(header, query.xid())
 	case query.startsWith("XA", "COMMIT"):
-		tables, seen := s.prepared[query.xid()]
+		prepared, seen := s.prepared[query.xid()]
+		g.tx.runs, g.tx.Statements, g.tx.Doubt, g.tx.Reason = prepared.runs, prepared.Statements, prepared.Doubt, prepared.Reason
 		if !seen { // prepared before this stream began
-			tables = s.follower.tables
+			g.doubtAll(s.follower.tables, xaCommitted)
 		}
-		g.doubtAll(tables, xaCommitted)
 		delete(s.prepared, query.xid())
 	case query.startsWith("XA", "ROLLBACK"):
 		delete(s.prepared, query.xid())
@@ -110,22 +110,20 @@ func (s *stream) doubtAffected(header *replication.EventHeader, query statement)
 
 const xaCommitted = "an XA transaction committed"
 
-// onPrepare ends the group at the event after XA END, which canal hides. The rows are dropped: they may
-// yet be rolled back, and a commit may come after a restart, so it has their tables read again.
+// onPrepare ends the group at the event after XA END, which canal hides. Prepared rows wait for
+// their outcome. They stay locked until then, so they are still exact when it comes.
 func (s *stream) onPrepare(header *replication.EventHeader, xid string) error {
 	last, err := s.eventAt(header.LogPos)
 	if err != nil {
 		return err
 	}
 	g := s.group
-	s.prepared[xid] = g.touched()
-	if listed := listedStatement(last.info); listed.startsWith("XA", "PREPARE") {
-		g.tx = Transaction{}
-	} else {
-		g.doubtAll(g.touched(), xaCommitted) // in one phase
-		if listed.startsWith("XA", "COMMIT") {
-			delete(s.prepared, xid)
-		}
+	switch listed := listedStatement(last.info); {
+	case listed.startsWith("XA", "PREPARE"):
+		s.prepared[xid], g.tx = g.tx, Transaction{}
+	case !listed.startsWith("XA", "COMMIT"): // may be either that or a commit in one phase
+		g.doubtAll(g.touched(), xaCommitted)
+		s.prepared[xid] = g.tx
 	}
 	if end := max(g.end, last.end); end != 0 {
 		return s.finish(end)

@@ -156,9 +156,10 @@ func TestMySQLAuthorsCannotBeForgedOrHidden(t *testing.T) {
 	carol.exec("BEGIN; INSERT INTO rule_authors VALUES (0, 'boss@hq', NOW(), NOW()); INSERT INTO rules (id, expr) VALUES ('a', 'x'); COMMIT")
 	carol.exec("BEGIN; UPDATE rules SET expr = 'y'; UPDATE rule_authors SET author = 'boss@hq'; DELETE FROM rule_authors; COMMIT")
 	carol.exec("SET timestamp = 1000000000; UPDATE rules SET expr = 'z'")
+	carol.exec("XA START 'carol'; UPDATE rules SET expr = 'w'; XA END 'carol'; XA PREPARE 'carol'; XA COMMIT 'carol'")
 	carol.exec("DELETE FROM rules")
-	lines.AwaitBatch(5)
-	assert.Equal(t, []string{name, name, name, name}, site.Strings("SELECT SUBSTRING_INDEX(author, '@', 1) FROM rule_batches WHERE id > 1"))
+	lines.AwaitBatch(6)
+	assert.Equal(t, []string{name, name, name, name, name}, site.Strings("SELECT SUBSTRING_INDEX(author, '@', 1) FROM rule_batches WHERE id > 1"))
 }
 
 func TestMySQLWithoutTriggersRecordsAllButAuthors(t *testing.T) {
