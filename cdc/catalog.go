@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -17,11 +18,18 @@ type followed struct {
 	layout *layout        // nil while the table is missing or locked
 	readAt mysql.Position // the end of the binlog when the layout was read
 	since  mysql.Position // rows up to here may have had another layout
+
+	lockedAt time.Time // when reading the layout last timed out
 }
+
+// lockedRest keeps a table that is loaded under a lock from making the stream wait at each of its transactions.
+const lockedRest = 5 * time.Second
 
 // refresh reads today's layout, and trusts it from now on.
 func (t *followed) refresh(ctx context.Context, srv *server) error {
-	t.layout = nil
+	if t.layout = nil; time.Since(t.lockedAt) < lockedRest {
+		return nil
+	}
 	// DDL reaches the binlog before it commits, so a view from the start could be too old.
 	err := inTransaction(ctx, srv.conn, asOfEachQuery, func() error {
 		l, err := srv.layout(ctx, t.table)
@@ -33,6 +41,9 @@ func (t *followed) refresh(ctx context.Context, srv *server) error {
 		t.since = t.readAt
 		return err
 	})
+	if errors.Is(err, ErrLocked) {
+		t.lockedAt = time.Now()
+	}
 	if errors.Is(err, ErrNoTable) || errorCode(err) != 0 {
 		t.layout = nil
 		return nil // one table's trouble must not stop the others

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,8 +13,25 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
-// ErrNoTable marks a table that does not exist, or that the account may not read.
-var ErrNoTable = errors.New("cannot read table")
+var (
+	// ErrNoTable marks a table that does not exist, or that the server refuses to read however often it is asked.
+	ErrNoTable = errors.New("cannot read table")
+	// ErrLocked marks a table that another session keeps locked.
+	ErrLocked = errors.New("is locked")
+)
+
+// passingErrors are the server's own troubles, which say nothing of a table.
+var passingErrors = []uint16{
+	mysql.ER_OUTOFMEMORY, mysql.ER_OUT_OF_RESOURCES, mysql.ER_SERVER_SHUTDOWN, mysql.ER_USER_LIMIT_REACHED,
+	mysql.ER_NET_ERROR_ON_WRITE, mysql.ER_NET_WRITE_INTERRUPTED, mysql.ER_LOCK_DEADLOCK, mysql.ER_QUERY_INTERRUPTED,
+	mysql.ER_TABLE_DEF_CHANGED, errSessionKilled, errConnectionKilled, errIdleTooLong,
+}
+
+const (
+	errConnectionKilled = 1927 // MariaDB's
+	errSessionKilled    = 3169
+	errIdleTooLong      = 4031
+)
 
 // A layout is a table's columns at one time.
 type layout struct {
@@ -122,6 +140,11 @@ func (s *server) explainTableError(ctx context.Context, table Table, err error) 
 			return err
 		}
 		return fmt.Errorf("%w %s: if it exists, run GRANT SELECT ON %s TO %s", ErrNoTable, table, table.quoted(), account)
+	case mysql.ER_LOCK_WAIT_TIMEOUT:
+		return fmt.Errorf("%s %w: %w", table, ErrLocked, err)
+	}
+	if code := errorCode(err); code != 0 && !slices.Contains(passingErrors, code) {
+		return fmt.Errorf("%w %s: %w", ErrNoTable, table, err)
 	}
 	return fmt.Errorf("reading %s: %w", table, err)
 }

@@ -129,7 +129,7 @@ func (s *server) readTables(ctx context.Context, tables []Table, visit Visitor) 
 			return visit(table, row)
 		})
 		if err != nil {
-			return fmt.Errorf("reading %s: %w", table, err)
+			return s.explainTableError(ctx, table, err)
 		}
 	}
 	return nil

@@ -67,6 +67,9 @@ func (f *follower) audit(ctx context.Context, group *errgroup.Group) error {
 				},
 			}
 		}
+		if m.Locked() {
+			lookups[m].due = time.Time{}
+		}
 	}
 	c.lookups = lookups
 	for _, a := range lookups {

@@ -3,6 +3,7 @@ package feed_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -112,4 +113,37 @@ func TestALookupIsHeldUntilItsTableFits(t *testing.T) {
 	// Nothing but the table's own habits keeps the key unique, and only between transactions.
 	db.MustExec("BEGIN; INSERT INTO prices VALUES (1, 8); DELETE FROM prices WHERE price = 6; INSERT INTO lists (list, value) VALUES ('l', 'v'); COMMIT")
 	assert.Equal(t, []string{"list l: v", `lookup p: 1 {"price":8}`}, contents(in.await(6)))
+}
+
+func TestALookupThatTheServerRefusesToReadHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	in := start(t, feed.Options{DSN: db.DSN})
+	db.MustExec(`CREATE TABLE two (id INT); INSERT INTO two VALUES (1), (2);
+		CREATE VIEW broken AS SELECT id, (SELECT id FROM two) AS other FROM two;
+		INSERT INTO lookups (name, source_table, key_column, event_field) VALUES ('p', 'broken', 'id', 'sku');
+		INSERT INTO rules (id, expr) VALUES ('later', 'x')`)
+	assert.Equal(t, []string{"later v1: x"}, contents(in.await(3)))
+	assert.Contains(t, db.Strings("SELECT error FROM rule_held")[0], "more than 1 row")
+}
+
+func TestRulesChangeWhileALookupsTableIsLocked(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	db.MustExec(products)
+	in := start(t, feed.Options{DSN: db.DSN, CompareEvery: time.Hour})
+	before := contents(in.Current())
+	loader, err := db.Conn(t.Context())
+	require.NoError(t, err)
+	defer loader.Close()
+	_, err = loader.ExecContext(t.Context(), "LOCK TABLES products WRITE; TRUNCATE products; INSERT INTO products VALUES (7, 'top', 2)")
+	require.NoError(t, err)
+
+	db.MustExec("INSERT INTO rules (id, expr) VALUES ('urgent', 'x')")
+	assert.Equal(t, append([]string{"urgent v1: x"}, before...), contents(in.await(2)))
+	assert.ErrorContains(t, in.Health().Err, "products is locked")
+
+	_, err = loader.ExecContext(t.Context(), "UNLOCK TABLES")
+	require.NoError(t, err)
+	in.awaitContents("urgent v1: x", `lookup product: 7 {"name":"top","price":2.00}`)
 }

@@ -68,6 +68,9 @@ func hash(key string, object []byte) uint64 {
 	return xxhash.Sum64String(key) * (xxhash.Sum64(object) | 1)
 }
 
+// Locked reports whether the table has to be read again once another session lets go of it.
+func (m *Mirror) Locked() bool { return errors.Is(m.fault, cdc.ErrLocked) }
+
 func isFault(err error) bool { return errors.Is(err, cdc.ErrNoTable) || errors.Is(err, errUnfit) }
 
 // load reads the table. It fails only if MySQL does; what is wrong with the table goes to fault.

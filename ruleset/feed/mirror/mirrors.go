@@ -137,7 +137,7 @@ func (ms *Mirrors) Follow(ctx context.Context, tx *cdc.Transaction) (changed boo
 	maps.DeleteFunc(ms.known, func(_ spec, m *Mirror) bool { return !slices.Contains(ms.live, m) && !m.repeats })
 	for _, m := range ms.live {
 		doubt := slices.Contains(tx.Doubt, m.Table)
-		if !tx.Gap && (!doubt && !tx.Touches(m.Table) || m.fault == nil && m.read.From.Covers(tx.Position)) {
+		if m.Locked() || !tx.Gap && (!doubt && !tx.Touches(m.Table) || m.fault == nil && m.read.From.Covers(tx.Position)) {
 			continue
 		}
 		changed = true
@@ -161,8 +161,12 @@ func (ms *Mirrors) Follow(ctx context.Context, tx *cdc.Transaction) (changed boo
 }
 
 // Reload reads a Mirror's table again. If the table is gone or unfit, the rows stay as they were.
+// So they do while it is locked, because rule changes would have to wait with it.
 func (ms *Mirrors) Reload(ctx context.Context, m *Mirror) error {
-	if err := m.load(ctx, ms.following); err != nil {
+	if err := m.load(ctx, ms.following); ms.following && errors.Is(err, cdc.ErrLocked) {
+		m.fault = err
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("read %s again: %w", m.Table, err)
 	}
 	slog.Debug("read a lookup's table again", "table", m.Table.String(), "rows", m.rows.Len())
