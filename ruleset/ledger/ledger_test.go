@@ -81,6 +81,16 @@ func TestAColumnOverTheLimitIsBadAndNotKept(t *testing.T) {
 	assert.Equal(t, "batch 3 applied\nlive: a v1 off", w.commit(`rule a TRUE | {"mode":"off",`+samples+"}"))
 }
 
+func TestNoRowIsDeeperThanMySQLParses(t *testing.T) {
+	nested := func(levels int) string {
+		return `rule a TRUE | {"must_not_match":[` + strings.Repeat(`{"x":`, levels-1) + "1" + strings.Repeat("}", levels-1) + "]}"
+	}
+	w := newWorld(t)
+	w.commit("")
+	assert.NotContains(t, w.commit(nested(99)), "over the limit")
+	assert.Contains(t, w.commit(nested(100)), "must_not_match is over the limit of 1 MiB or 99 levels")
+}
+
 func TestChangesBeyondMemoryKeepEachRowsLast(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	add := func(changes *ledger.Changes) map[ledger.Key]ledger.Row {

@@ -82,16 +82,40 @@ type Values interface {
 	Value(column string) json.RawMessage
 }
 
-// A value over maxValueSize is kept as a stand-in that starts with tooLarge, and makes its row bad.
-// Otherwise an entry could outgrow the server's packets, and no later batch could be recorded.
+// A value over a limit is kept as a stand-in that starts with tooLarge, and makes its row bad.
+// Otherwise an entry could outgrow the server's packets, and no later batch could be recorded; or
+// the 100 levels that MySQL parses, and every query of the views would fail for good.
 const (
-	maxValueSize = 1 << 20
-	tooLarge     = `{"rulecast: too large":`
+	maxValueSize  = 1 << 20
+	maxValueDepth = 99
+	tooLarge      = `{"rulecast: too large":`
 )
+
+// depth is how many arrays and objects nest in the next value, which is valid JSON.
+func depth(d *jx.Decoder) (levels int) {
+	switch d.Next() {
+	case jx.Array:
+		for items, _ := d.ArrIter(); items.Next(); {
+			levels = max(levels, depth(d))
+		}
+	case jx.Object:
+		for members, _ := d.ObjIter(); members.Next(); {
+			levels = max(levels, depth(d))
+		}
+	default:
+		_ = d.Skip()
+		return 0
+	}
+	return levels + 1
+}
+
+func overLimit(value []byte) bool {
+	return len(value) > maxValueSize || len(value) > 2*maxValueDepth && depth(jx.DecodeBytes(value)) > maxValueDepth
+}
 
 func (r Row) checkSize() error {
 	if before, _, found := strings.Cut(string(r), `":`+tooLarge); found {
-		return fmt.Errorf("%s is over the limit of 1 MiB: shorten it", before[strings.LastIndexByte(before, '"')+1:])
+		return fmt.Errorf("%s is over the limit of 1 MiB or 99 levels: shorten it", before[strings.LastIndexByte(before, '"')+1:])
 	}
 	return nil
 }
@@ -108,7 +132,7 @@ func Put(table Table, values Values) Change {
 				w.Comma()
 			}
 			w.FieldStart(column)
-			if len(value) > maxValueSize {
+			if overLimit(value) {
 				value = fmt.Appendf(nil, `%s"%d bytes, xxhash %x"}`, tooLarge, len(value), xxhash.Sum64(value))
 			}
 			w.Raw(value)
