@@ -95,3 +95,12 @@ func TestMySQLApplySaysWhenNoInstanceRunsOrOneLags(t *testing.T) {
 	assert.Contains(t, stderr.String(), "fell silent at batch 1")
 	assert.Contains(t, site.MustRun("status"), "has been silent since")
 }
+
+func TestMySQLApplyMendsTheMaskRuleThatStopsTheFirstStart(t *testing.T) {
+	site := harness.New(t)
+	site.MustExec(`INSERT INTO rules (id, expr, mask) VALUES ('cards', 'a == 1', '{"card": "last4"}')`)
+	assert.Contains(t, mustFail(t, site, "replay", "--try", site.File("DELETE FROM lists"), site.File("{}")), "a mask rule is bad")
+	assert.Contains(t, mustFail(t, site, "apply", site.File("UPDATE rules SET expr = 'a == 2'")), "an instance would reject this")
+	site.MustRun("apply", site.File("UPDATE rules SET expr = 'a = 1'"))
+	assert.Equal(t, []string{"cards"}, site.StartLines().Judge(`{"a": 1}`).Rules())
+}

@@ -64,7 +64,7 @@ func (r *Result) MakesBatch() bool { return r.mark != nil }
 
 // Commit makes the Edit, unless an instance would hold any of it.
 func (e Editor) Commit(ctx context.Context, edit Edit) (result Result, err error) {
-	err = e.attempt(ctx, edit, true, func(a *attempt) (err error) {
+	err = e.attempt(ctx, edit, toCommit, func(a *attempt) (err error) {
 		if _, result, err = a.judge(ctx); err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (e Editor) Commit(ctx context.Context, edit Edit) (result Result, err error
 
 // Try is Commit, but rolls back in any case.
 func (e Editor) Try(ctx context.Context, edit Edit) (result Result, err error) {
-	err = e.attempt(ctx, edit, false, func(a *attempt) (err error) {
+	err = e.attempt(ctx, edit, toValidate, func(a *attempt) (err error) {
 		_, result, err = a.judge(ctx)
 		return err
 	})
@@ -90,7 +90,7 @@ func (e Editor) Try(ctx context.Context, edit Edit) (result Result, err error) {
 
 // Sets is Try, and also returns what is live without the Edit and with it, lookup rows included.
 func (e Editor) Sets(ctx context.Context, edit Edit) (before, after *ruleset.Set, result Result, err error) {
-	err = e.attempt(ctx, edit, false, func(a *attempt) (err error) {
+	err = e.attempt(ctx, edit, toJudgeEvents, func(a *attempt) (err error) {
 		a.draft.LogHeld()
 		if before, err = a.draft.Set(ctx); err != nil {
 			return err
@@ -118,7 +118,16 @@ type attempt struct {
 	reach reach
 }
 
-func (e Editor) attempt(ctx context.Context, edit Edit, lock bool, do func(*attempt) error) (err error) {
+// A purpose says what an attempt is for.
+type purpose int
+
+const (
+	toCommit purpose = iota
+	toValidate
+	toJudgeEvents
+)
+
+func (e Editor) attempt(ctx context.Context, edit Edit, why purpose, do func(*attempt) error) (err error) {
 	a := &attempt{edit: edit}
 	if a.tx, err = connect(ctx, e.DSN); err != nil {
 		return err
@@ -127,10 +136,11 @@ func (e Editor) attempt(ctx context.Context, edit Edit, lock bool, do func(*atte
 	if a.reach, err = edit.prepare(ctx, a.tx, e.History); err != nil {
 		return err
 	}
-	if err := a.tx.begin(ctx, lock && a.reach.rules); err != nil {
+	if err := a.tx.begin(ctx, why == toCommit && a.reach.rules); err != nil {
 		return err
 	}
-	if a.draft, err = feed.OpenDraft(ctx, feed.LoadOptions{DSN: e.DSN, Rules: e.Rules, Judge: e.Judge, Within: a.tx.conn.Conn}); err != nil {
+	options := feed.LoadOptions{DSN: e.DSN, Rules: e.Rules, Judge: e.Judge, Within: a.tx.conn.Conn, NoEvents: why != toJudgeEvents}
+	if a.draft, err = feed.OpenDraft(ctx, options); err != nil {
 		return err
 	}
 	defer a.draft.Close()

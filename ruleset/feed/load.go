@@ -25,6 +25,8 @@ type LoadOptions struct {
 	Batch int64 // 0: the tables as they stand
 	// Within, if set, is an open transaction through which tables are read: see cdc.Source.ReadWithin.
 	Within *sql.Conn
+	// NoEvents is for a Draft that only validates changes: see ledger.Checks.
+	NoEvents bool
 }
 
 // Load returns a Set with today's lookup rows, and logs the rows that it leaves out as bad.
@@ -61,21 +63,21 @@ func OpenDraft(ctx context.Context, options LoadOptions) (*Draft, error) {
 		Ledger: ledger.New(ruleset.Empty(options.Rules)),
 		db:     db, source: source, mirrors: mirror.New(source, options.Rules.SpillDir, false), judge: options.Judge,
 	}
-	if err := d.read(ctx, options.Batch); err != nil {
+	if err := d.read(ctx, options); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
-func (d *Draft) read(ctx context.Context, batch int64) error {
+func (d *Draft) read(ctx context.Context, options LoadOptions) error {
 	if err := d.db.PingContext(ctx); err != nil {
 		return fmt.Errorf("connect to MySQL: %w", err)
 	}
 	if err := migrations.Check(ctx, d.db.DB); err != nil {
 		return err
 	}
-	if batch != 0 {
-		return history.New(d.db).Rebuild(ctx, d.Ledger, batch)
+	if options.Batch != 0 {
+		return history.New(d.db).Rebuild(ctx, d.Ledger, options.Batch)
 	}
 	if _, err := history.New(d.db).Restore(ctx, d.Ledger); err != nil {
 		return err
@@ -84,7 +86,9 @@ func (d *Draft) read(ctx context.Context, batch int64) error {
 	if err != nil {
 		return err
 	}
-	unrecorded, err := d.Ledger.ProposeApart(changes, d.Checks(ctx))
+	checks := d.Checks(ctx)
+	checks.NoEvents = options.NoEvents
+	unrecorded, err := d.Ledger.ProposeApart(changes, checks)
 	if err != nil || unrecorded == nil {
 		return err
 	}

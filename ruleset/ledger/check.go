@@ -25,6 +25,8 @@ type Checks struct {
 	// Columns returns the columns that a lookup loads from its source table. Any error but an
 	// ErrBadSource means that it cannot tell now, and ends the proposal.
 	Columns func(*ruleset.Lookup) ([]string, error)
+	// NoEvents says that the verdict will judge no event, so that a bad mask rule is held like any other.
+	NoEvents bool
 }
 
 // A trial is a Set with some rows put in as if they were live, and what is wrong with them.

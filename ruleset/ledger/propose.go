@@ -83,7 +83,7 @@ func (l *Ledger) ProposeApart(changes *Changes, checks Checks) (*RuleBatch, erro
 			return p.applied(t.set)
 		}
 		for _, e := range t.rows {
-			if fault := t.faults[e.Key]; fault != "" && asksForMask(e) && !hasMask(p.live.Rule(e.Name)) {
+			if fault := t.faults[e.Key]; fault != "" && asksForMask(e) && !checks.NoEvents && !hasMask(p.live.Rule(e.Name)) {
 				return nil, fmt.Errorf("%s: %w", faults{e.Key: fault}, ErrBadMask)
 			}
 		}
