@@ -74,6 +74,16 @@ func TestMySQLRuleStatusAddsUpOverInstances(t *testing.T) {
 	awaitRows(t, site, "UPDATE rule_heartbeats SET seen_at = NOW() - INTERVAL 16 SECOND; SELECT COUNT(*) FROM rule_instances", "0")
 }
 
+func TestMySQLAShortRunLeavesItsStatus(t *testing.T) {
+	t.Parallel()
+	site := harness.New(t)
+	site.MustExec("INSERT INTO rules (id, expr) VALUES ('burst', 'COUNT(*) OVER (RANGE INTERVAL 1 HOUR PRECEDING) > 0')")
+	lines := site.StartLines()
+	lines.Judge(`{"ts": 1800000000}`)
+	lines.Finish()
+	assert.Equal(t, []string{"1 1800003600"}, site.Strings("SELECT CONCAT_WS(' ', hits, FLOOR(UNIX_TIMESTAMP(warm_at))) FROM rule_status"))
+}
+
 func TestMySQLDownAtARestart(t *testing.T) {
 	t.Parallel()
 	site := harness.NewOn(t, servertest.MySQL(t, servers.MySQLOptions{}))

@@ -15,7 +15,7 @@ func Run(ctx context.Context, engine *pipeline.Engine, store *state.Store, sourc
 		return err
 	}
 	err = engine.Run(ctx, pipeline.Route{Source: source, Counter: Counter{Shard: shard}, Sink: sink})
-	return errors.Join(err, shard.Close())
+	return errors.Join(err, shard.Save())
 }
 
 // A Counter answers asks from one shard in this process, as lines have one partition.

@@ -33,7 +33,7 @@ func TestLocalSpillsToATemporaryDirectory(t *testing.T) {
 	assert.Less(t, peak, int64(budget*3/2))
 	assert.Positive(t, store.Usage().Disk, "the spill's index alone would outgrow its share")
 	assert.Less(t, store.Usage().Keys, int64(keys/3))
-	require.NoError(t, local.Close())
+	require.NoError(t, local.Save())
 	require.NoError(t, store.Close())
 	left, _ := os.ReadDir(temporary)
 	assert.Empty(t, left)

@@ -47,9 +47,9 @@ func (l *Local) fail(err error) {
 	l.failed = errors.Join(l.failed, err)
 }
 
-// Close saves all that was counted, if the store has a directory. Nothing may be counting.
-func (l *Local) Close() error {
-	defer l.shard.Close()
+// Save writes all that was counted, if the store has a directory. Nothing may be counting.
+// The shard stays open until the store closes, so that a last report still finds its coverage.
+func (l *Local) Save() error {
 	l.writes.Wait()
 	if l.failed != nil || l.shard.store.options.Dir == "" || !l.shard.isChanged() {
 		return l.failed

@@ -149,5 +149,5 @@ func BenchmarkBeyondMemory(b *testing.B) {
 		require.NoError(b, local.Count(Windows, &asks, &answers))
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*packSize), "ns/ask")
-	require.NoError(b, local.Close())
+	require.NoError(b, local.Save())
 }

@@ -102,6 +102,9 @@ func (s *Store) needDisk() (*disk, error) {
 
 // Close closes the directory, and flushes nothing. No shard may be counting or writing.
 func (s *Store) Close() error {
+	for _, shard := range s.openShards() {
+		shard.Close()
+	}
 	d := s.disk.Load()
 	if d == nil {
 		return nil

@@ -253,7 +253,7 @@ func TestLocalKeepsCountsOverARestart(t *testing.T) {
 		var answers window.Answers
 		require.NoError(t, local.Count(Windows, pack(0, 1, 0), &answers))
 		assert.Equal(t, fmt.Sprint(run+1), answers.Items[0].Value.String())
-		require.NoError(t, local.Close())
+		require.NoError(t, local.Save())
 		require.NoError(t, store.Close())
 	}
 }
