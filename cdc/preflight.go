@@ -2,7 +2,6 @@ package cdc
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,7 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
-	driver "github.com/go-sql-driver/mysql"
+
+	"rulecast/internal/mysqlconn"
 )
 
 // ErrUnusable marks an error that waiting will not cure: a setting, a grant, a password, a server-id.
@@ -22,10 +22,7 @@ type Problem struct {
 	Fatal bool // else rulecast works, but reads whole tables where it could read changes
 }
 
-const (
-	binlogOff            = "the binary log is off: put log_bin in the [mysqld] section of the server's option file, and restart it"
-	errInsecureTransport = 3159
-)
+const binlogOff = "the binary log is off: put log_bin in the [mysqld] section of the server's option file, and restart it"
 
 // Preflight returns the fatal problems as ErrUnusable. Any other error means that the server is away.
 func (s *Source) Preflight(ctx context.Context) error {
@@ -48,27 +45,10 @@ func (s *Source) Check(ctx context.Context) ([]Problem, error) {
 		access, err := srv.accessProblems(ctx, s.config.DBName)
 		return append(srv.settingProblems(), access...), err
 	})
-	if fix := loginFix(err); fix != "" {
+	if fix := mysqlconn.LoginFix(err); fix != "" {
 		return []Problem{{fmt.Sprintf("%v: %s", err, fix), true}}, nil
 	}
 	return problems, err
-}
-
-func loginFix(err error) string {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch code := errorCode(err); {
-	case untrusted:
-		return "name the file of the server's certificate authority in SSL_CERT_FILE, and use the host name of its certificate"
-	case errors.Is(err, driver.ErrNoTLS):
-		return "turn TLS on at the server, or take tls= out of the DSN"
-	case code == errInsecureTransport:
-		return "add ?tls=true to the DSN"
-	case code == mysql.ER_ACCESS_DENIED_ERROR:
-		return "check the user and password in the DSN, and add ?tls=true if the account requires TLS"
-	case code == mysql.ER_DBACCESS_DENIED_ERROR, code == mysql.ER_BAD_DB_ERROR:
-		return "check that the DSN's database exists, and that the account has grants on it"
-	}
-	return ""
 }
 
 func (s *server) settingProblems() (problems []Problem) {

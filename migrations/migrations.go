@@ -59,7 +59,7 @@ func Up(ctx context.Context, dsn string) (Result, error) {
 	// The lock lasts as long as its connection, so a migration that dies frees it.
 	guard, err := db.Conn(ctx)
 	if err != nil {
-		return Result{}, fmt.Errorf("connect to MySQL: %w", err)
+		return Result{}, mysqlconn.ConnectError(err)
 	}
 	defer guard.Close()
 	var locked bool

@@ -7,11 +7,11 @@ package audit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/jmoiron/sqlx"
 
+	"rulecast/internal/mysqlconn"
 	"rulecast/migrations"
 	"rulecast/ruleset/history"
 )
@@ -29,7 +29,7 @@ func Open(ctx context.Context, dsn string) (*Reader, error) {
 		return nil, err
 	}
 	if err := db.PingContext(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("connect to MySQL: %w", err), db.Close())
+		return nil, errors.Join(mysqlconn.ConnectError(err), db.Close())
 	}
 	if err := migrations.Check(ctx, db.DB); err != nil {
 		return nil, errors.Join(err, db.Close())

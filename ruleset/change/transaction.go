@@ -58,7 +58,7 @@ func connect(ctx context.Context, dsn string) (*transaction, error) {
 	}
 	tx := &transaction{db: sqlx.NewDb(db, "mysql")}
 	if tx.conn, err = tx.db.Connx(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("connect to MySQL: %w", err), tx.db.Close())
+		return nil, errors.Join(mysqlconn.ConnectError(err), tx.db.Close())
 	}
 	var now int64
 	err = tx.conn.QueryRowContext(ctx, "SELECT @@sql_mode, @@time_zone, UNIX_TIMESTAMP()").Scan(&tx.sqlMode, &tx.timeZone, &now)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"log/slog"
 
 	"github.com/jmoiron/sqlx"
 
 	"rulecast/cdc"
+	"rulecast/internal/mysqlconn"
 	"rulecast/migrations"
 	"rulecast/ruleset"
 	"rulecast/ruleset/feed/mirror"
@@ -71,7 +71,7 @@ func OpenDraft(ctx context.Context, options LoadOptions) (*Draft, error) {
 
 func (d *Draft) read(ctx context.Context, options LoadOptions) error {
 	if err := d.db.PingContext(ctx); err != nil {
-		return fmt.Errorf("connect to MySQL: %w", err)
+		return mysqlconn.ConnectError(err)
 	}
 	if err := migrations.Check(ctx, d.db.DB); err != nil {
 		return err
