@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"time"
 
 	"rulecast/internal/event"
@@ -22,6 +23,9 @@ const (
 	maxLine = event.MaxSize + readSize
 )
 
+// opensArray matches the first line of a file that holds all its events in one JSON array.
+var opensArray = regexp.MustCompile(`^\x{FEFF}?\s*\[\s*(\{|$)`)
+
 // A Source reads one record a line. A record's offset is its line number, from 1.
 type Source struct {
 	name   string
@@ -33,7 +37,7 @@ type Source struct {
 }
 
 // NewSource returns a Source that goes by name in alerts and dead letters.
-// If it is live, an event without a time has the time of reading.
+// If it is live, an event without a time has the time of reading. If not, it refuses a JSON array of events.
 func NewSource(name string, in io.Reader, live bool) *Source {
 	file, _ := in.(*stoppable)
 	return &Source{name: name, file: file, in: bufio.NewReaderSize(in, readSize), live: live}
@@ -46,6 +50,9 @@ func (s *Source) Next(ctx context.Context, b *pipeline.Batch) error {
 	}
 	if err := s.readLine(b); err != nil {
 		return err
+	}
+	if s.number == 0 && !s.live && opensArray.Match(b.Buffer) {
+		return fmt.Errorf("%s is a JSON array, not JSON Lines: put each event on a line of its own, as jq -c '.[]' does", s.name)
 	}
 	at := int64(pipeline.NoTime)
 	if s.live {
