@@ -19,15 +19,16 @@ type mysqlFlags struct {
 
 // eventFlags say how events are read.
 type eventFlags struct {
-	KeyField  string `default:"user_id" help:"The field that rollouts, and alerts without a window, go by."`
-	TypeField string `default:"type" help:"The field that a rule's event_type is compared with."`
-	TimeField string `default:"ts" help:"The field that holds an event's time."`
-	TimeZone  zone   `default:"UTC" help:"The zone of times without an offset, and of time functions: Europe/Berlin or +08:00."`
+	KeyField  fieldName `default:"user_id" help:"The field that rollouts, and alerts without a window, go by."`
+	TypeField fieldName `default:"type" help:"The field that a rule's event_type is compared with."`
+	TimeField fieldName `default:"ts" help:"The field that holds an event's time."`
+	TimeZone  zone      `default:"UTC" help:"The zone of times without an offset, and of time functions: Europe/Berlin or +08:00."`
 }
 
 func (f eventFlags) rulesetOptions(spillDir string) ruleset.Options {
 	return ruleset.Options{
-		KeyField: f.KeyField, TypeField: f.TypeField, TimeField: f.TimeField, Zone: f.TimeZone.location, SpillDir: spillDir,
+		KeyField: string(f.KeyField), TypeField: string(f.TypeField), TimeField: string(f.TimeField),
+		Zone: f.TimeZone.location, SpillDir: spillDir,
 	}
 }
 
@@ -48,6 +49,17 @@ func (f engineFlags) Validate() error {
 
 func (f engineFlags) stateOptions(dir string) state.Options {
 	return state.Options{Dir: dir, Memory: int64(f.Memory), Lateness: f.Lateness}
+}
+
+// A fieldName is never empty: an unset shell variable would silently give every event no key, type or time.
+type fieldName string
+
+func (n *fieldName) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		return errors.New("the name is empty: give a field, or leave the flag and its variable out")
+	}
+	*n = fieldName(text)
+	return nil
 }
 
 type zone struct{ location *time.Location }

@@ -39,6 +39,13 @@ type instanceFlags struct {
 	HTTP               string        `default:"${default_http}" placeholder:"ADDR" help:"Where to serve metrics, health and the status page. Empty turns it off."`
 }
 
+func (f instanceFlags) Validate() error {
+	if f.CheckpointInterval < 0 || f.CompareEvery < 0 {
+		return errors.New("--checkpoint-interval and --compare-every cannot be negative: write them like 15s")
+	}
+	return f.engineFlags.Validate()
+}
+
 func (*runCommand) Help() string {
 	return `Without --brokers, it reads JSON Lines from standard input and writes them to standard output.
 
