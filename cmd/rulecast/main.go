@@ -46,21 +46,32 @@ func newParser(c *cli) *kong.Kong {
 func main() {
 	var c cli
 	parser := newParser(&c)
-	args := os.Args[1:]
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(spelledOut(os.Args[1:]))
 	parser.FatalIfErrorf(err)
 	slog.SetDefault(c.logger())
 
 	// The first signal asks for a clean stop. After it, a second one kills.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
+	// A closed pipe fails the write instead of killing, so that windows are saved and scratch files removed.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	command.BindTo(ctx, (*context.Context)(nil))
 	if err := c.profiled(command); err != nil {
 		c.fail(err)
 	}
+}
+
+// spelledOut takes the usual other ways to ask for help and for the version.
+func spelledOut(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(args[1:], "--help")
+	case args[0] == "--version":
+		return []string{"version"}
+	}
+	return args
 }
 
 func (c *cli) profiled(command *kong.Context) (err error) {
@@ -88,6 +99,9 @@ func (c *cli) logger() *slog.Logger {
 }
 
 func (c *cli) fail(err error) {
+	if write, ok := errors.AsType[*os.PathError](err); ok && write.Path == os.Stdout.Name() && errors.Is(write, syscall.EPIPE) {
+		os.Exit(128 + int(syscall.SIGPIPE)) // the reader has seen enough, as with head
+	}
 	if c.LogFormat == "json" {
 		slog.Error(err.Error())
 	} else {
