@@ -75,6 +75,7 @@ var quickProperties = []string{
 	"broker.heartbeat.interval.ms=500",
 	"broker.session.timeout.ms=5000",
 	"log.cleaner.dedupe.buffer.size=8388608",
+	"log.cleaner.backoff.ms=500",
 }
 
 func (k *Kafka) securityProperties() []string {

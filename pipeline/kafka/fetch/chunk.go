@@ -3,6 +3,7 @@ package fetch
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/IBM/sarama"
@@ -59,8 +60,21 @@ func committed(block *sarama.FetchResponseBlock, offset int64) (Chunk, error) {
 		}
 		chunk.Next = max(chunk.Next, batch.LastOffset()+1)
 	}
+	if len(block.RecordsSet) == 0 {
+		chunk.Next = max(chunk.Next, afterEmptied(block))
+	}
 	chunk.More = chunk.Next < block.LastStableOffset
 	return chunk, nil
+}
+
+// afterEmptied returns the offset after a block of nothing but batches that compaction has emptied, or 0 if
+// it has no batch. Sarama leaves such batches out, and tells only its own consumer where they end.
+func afterEmptied(block *sarama.FetchResponseBlock) int64 {
+	next := reflect.Indirect(reflect.ValueOf(block).Elem().FieldByName("recordsNextOffset"))
+	if !next.CanInt() {
+		return 0
+	}
+	return next.Int()
 }
 
 func appendBatch(dst []Record, batch *sarama.RecordBatch, from int64) []Record {

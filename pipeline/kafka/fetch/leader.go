@@ -101,8 +101,8 @@ func (s *Stream) accept(block *sarama.FetchResponseBlock, arrived chan struct{})
 	}
 	if chunk.More && chunk.Next == s.next {
 		// Only a response's first partition may exceed its size, so the next
-		// batch is probably too large. If no size helps, what is left are
-		// batches that compaction has emptied, which sarama does not show.
+		// batch is probably too large. If no size helps, compaction has
+		// removed all up to the end, and nothing is left to wait for.
 		chunk.More = s.size < maxResponse
 	}
 	s.resize(&chunk, len(block.RecordsSet))
