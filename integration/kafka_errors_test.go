@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -93,12 +94,42 @@ func TestKafkaRefusesToJumpOverDeletedInput(t *testing.T) {
 	requireRefusal(t, in, p.In+"/0 has no offset 500", "deleted before they were read", "--reset-offsets")
 
 	// The advice works.
-	reset := p.Cluster.Tool(t.Context(), "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", p.Cluster.Bootstrap(),
-		"--group", p.Group, "--topic", p.In+":0", "--reset-offsets", "--to-earliest", "--execute")
-	_, err := servers.Output(reset)
-	require.NoError(t, err)
+	resetOffsets(t, p, p.In+":0", "--to-earliest")
 	in.Start()
 	p.Read(p.Out).Await(505)
+}
+
+func resetOffsets(t *testing.T, p *harness.Pipeline, topic, to string) {
+	t.Helper()
+	_, err := servers.Output(p.Cluster.Tool(t.Context(), "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+		"--bootstrap-server", p.Cluster.Bootstrap(), "--group", p.Group, "--topic", topic, "--reset-offsets", to, "--execute"))
+	require.NoError(t, err)
+}
+
+func TestKafkaRefusesADatabaseThatLacksTheGroupsBatch(t *testing.T) {
+	const rule = `INSERT INTO rules (id, expr) VALUES ('n', 'COUNT(*) OVER (RANGE INTERVAL 1 DAY PRECEDING) > 0')`
+	site := harness.New(t)
+	p := site.NewPipeline(1)
+	in, out := p.Start(), p.Read(p.Out)
+	in.AwaitReady()
+	site.MustRun("apply", site.File(rule))
+	p.Produce(`{}`)
+	out.Await(1)
+	require.NoError(t, in.Stop())
+
+	anew := harness.New(t)
+	anew.MustExec(rule)
+	in.Flags = append(in.Flags, "--mysql", anew.DSN)
+	in.Start()
+	requireRefusal(t, in, "has reached rule batch 2", "--to-current")
+
+	// The advice works, and keeps the windows.
+	resetOffsets(t, p, p.In, "--to-current")
+	in.Start()
+	p.Produce(`{}`)
+	got := harness.ParseRecords[harness.Tagged](t, out.Await(2))[1]
+	require.EqualValues(t, 1, got.Batch)
+	require.Equal(t, "[2]", fmt.Sprint(got.Hits[0].Values))
 }
 
 func TestKafkaRefusesToStartOverWithOldState(t *testing.T) {

@@ -41,6 +41,8 @@ type Rules interface {
 	pipeline.Rules
 	// Wait returns once the current Set is of the batch or a later one.
 	Wait(ctx context.Context, batch int64) error
+	// Lacks reports whether the batch is known not to have been recorded, so that waiting for it is in vain.
+	Lacks(ctx context.Context, batch int64) bool
 	// At returns the Set of a past batch.
 	At(ctx context.Context, batch int64) (*ruleset.Set, error)
 }

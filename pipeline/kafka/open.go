@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -16,6 +17,9 @@ import (
 	"rulecast/pipeline/kafka/shuffle"
 	"rulecast/pipeline/kafka/txn"
 )
+
+// batchPatience is how long an instance waits for the group's rule batch before it asks why, and between warnings.
+const batchPatience = 5 * time.Second
 
 // openSession is the one way to start work, whether first, after a rebalance,
 // after an error or after a crash. The order matters: fence the earlier
@@ -123,12 +127,20 @@ func (s *session) awaitBatch(ctx context.Context, positions map[int32]*outbox.Po
 	for _, position := range positions {
 		batch = max(batch, position.Batch)
 	}
-	warning := time.AfterFunc(5*time.Second, func() {
-		slog.Warn("waiting for the rule batch that the group has reached: check that --mysql answers, and is the database that the group has used",
-			"group_batch", batch, "own_batch", s.options.Rules.Current().Batch)
-	})
-	defer warning.Stop()
-	return s.options.Rules.Wait(ctx, batch)
+	rules := s.options.Rules
+	for {
+		patience, cancel := context.WithTimeout(ctx, batchPatience)
+		err := rules.Wait(patience, batch)
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		if rules.Lacks(ctx, batch) {
+			return fmt.Errorf("group %[1]s has reached rule batch %[2]d, which the database does not have: check --mysql. If the database was made anew or restored, "+
+				"stop the group and run kafka-consumer-groups.sh --group %[1]s --topic %[3]s --reset-offsets --to-current --execute", s.Group, batch, s.options.In)
+		}
+		slog.Warn("waiting for the rule batch that the group has reached: check that --mysql answers", "group_batch", batch, "own_batch", rules.Current().Batch)
+	}
 }
 
 // expectAnswers takes up the spans that earlier owners asked and did not decide.

@@ -183,6 +183,11 @@ func (f *Feed) Wait(ctx context.Context, batch int64) error {
 	}
 }
 
+// Lacks reports whether MySQL answers, and its history ends before the batch.
+func (f *Feed) Lacks(ctx context.Context, batch int64) bool {
+	return errors.Is(f.history.Check(ctx, batch), history.ErrNoBatch)
+}
+
 // At returns the Set of a batch, with today's lookup rows. For any but a recent one it reads the history.
 func (f *Feed) At(ctx context.Context, batch int64) (*ruleset.Set, error) {
 	if err := f.Wait(ctx, batch); err != nil {
