@@ -146,6 +146,11 @@ func (in *instance) takePart(ctx, stopping context.Context) error {
 			in.group.Reclaim()
 		case !in.recoverable(err):
 			return in.options.explain(err)
+		case errors.Is(err, sarama.ErrUnknownTopicOrPartition):
+			// Without the input the group cannot form, so no session would get as far as to say this.
+			if _, err := findInput(stopping, in.client, in.options.In); errors.Is(err, cluster.ErrNoTopic) {
+				return err
+			}
 		}
 		slog.Warn("starting again from the last commit", "error", err)
 		sleep(stopping, recoveryPause)

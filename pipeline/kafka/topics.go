@@ -65,7 +65,7 @@ func (in *instance) prepareTopics(ctx context.Context) (*topics, error) {
 func findInput(ctx context.Context, client *cluster.Client, name string) (cluster.Topic, error) {
 	topic, err := client.Find(ctx, name)
 	if errors.Is(err, cluster.ErrNoTopic) {
-		return topic, fmt.Errorf("the input topic %s does not exist: create it, or check --in", name)
+		return topic, fmt.Errorf("the input topic %s %w: create it, or check --in", name, err)
 	}
 	return topic, err
 }

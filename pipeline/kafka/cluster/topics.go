@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNoTopic says that a topic does not exist.
-var ErrNoTopic = errors.New("the topic does not exist")
+var ErrNoTopic = errors.New("does not exist")
 
 // Find describes a topic, with retries, or fails with ErrNoTopic.
 func (c *Client) Find(ctx context.Context, name string) (topic Topic, err error) {
