@@ -133,10 +133,29 @@ func TestKafkaRefusesADatabaseThatLacksTheGroupsBatch(t *testing.T) {
 }
 
 func TestKafkaRefusesToStartOverWithOldState(t *testing.T) {
-	_, p, _, in := stoppedAfterOrders(t)
+	_, p, load, in := stoppedAfterOrders(t)
 	require.NoError(t, kafkaAdmin(t, p).DeleteConsumerGroup(p.Group))
 	in.Start()
-	requireRefusal(t, in, "has state, but no offset")
+	requireRefusal(t, in, "has state, but no offset in "+p.In+"/0")
+
+	// Asks that are read again would be counted again.
+	resetOffsets(t, p, p.In, "--to-latest")
+	in.Start()
+	requireRefusal(t, in, "has state, but no offset in "+p.Group+"-asks/0")
+
+	resetOffsets(t, p, p.Group+"-asks", "--to-latest")
+	in.Start()
+	load.Send(500)
+	load.Check(stopInstances(t, in))
+}
+
+func TestKafkaStopsWhenItsInputIsDeleted(t *testing.T) {
+	t.Parallel() // most of it is the instance's retries
+	p := harness.New(t).NewPipeline(1)
+	in := p.Start()
+	in.AwaitReady()
+	require.NoError(t, kafkaAdmin(t, p).DeleteTopic(p.In))
+	requireRefusal(t, in, "the input topic "+p.In+" does not exist")
 }
 
 func TestKafkaRefusesAnotherPipelinesStateDirectory(t *testing.T) {

@@ -68,6 +68,9 @@ func (s *session) restore(ctx context.Context) error {
 		return err
 	}
 
+	if err := s.checkOffsets(all, commits); err != nil {
+		return err
+	}
 	positions := map[int32]*outbox.Position{}
 	for _, p := range inputs {
 		if positions[p.Index], err = s.position(p, commits, starts[p]); err != nil {
@@ -95,17 +98,30 @@ func (s *session) restore(ctx context.Context) error {
 	s.outbox = outbox.New(outbox.Options{
 		Producer: s.producer, Member: s.Member, Input: s.options.In, Positions: positions, Traffic: s.options.Engine.Traffic,
 	})
+	// From its first count on, a shard thus has an offset in the asks topic, even if it is never asked.
+	return s.outbox.Add(ctx, func(d *outbox.Draft) {
+		for p, offset := range asksFrom {
+			d.Commit(p, offset)
+		}
+	})
+}
+
+// checkOffsets refuses to read a shard's input or asks from the start once it has counted some.
+func (s *session) checkOffsets(partitions []cluster.Partition, commits group.Commits) error {
+	for _, p := range partitions {
+		_, committed := commits[p]
+		if shard := s.shards.Get(p.Index); !committed && shard != nil && shard.Used() {
+			return fmt.Errorf("group %[1]s has state, but no offset in %[2]s: the offset expired or was deleted, and starting over would count events twice. "+
+				"With kafka-consumer-groups.sh --group %[1]s --reset-offsets, set --topic %[3]s to where it should go on and --topic %[4]s --to-latest, "+
+				"or start afresh with another --group and --state-dir", s.Group, p, s.options.In, s.topics.asks.Name)
+		}
+	}
 	return nil
 }
 
 // position returns where an input partition goes on: at its oldest record if the group is new to it.
 func (s *session) position(p cluster.Partition, commits group.Commits, oldest int64) (*outbox.Position, error) {
 	commit, ok := commits[p]
-	if shard := s.shards.Get(p.Index); !ok && shard != nil && shard.Used() {
-		return nil, fmt.Errorf("group %[1]s has state, but no offset in %[2]s: the offset expired or was deleted, and starting over would judge events twice. "+
-			"Set it with kafka-consumer-groups.sh --group %[1]s --topic %[3]s --reset-offsets, or start afresh with another --group and --state-dir",
-			s.Group, p, p.Topic)
-	}
 	if !ok {
 		commit.Offset = oldest
 	}
