@@ -53,9 +53,6 @@ func (l *Lines) Start() {
 	l.start(cmd)
 }
 
-// Input is the instance's standard input, for a goroutine that keeps it busy.
-func (l *Lines) Input() io.Writer { return l.input }
-
 // Send writes events, one to a line.
 func (l *Lines) Send(events ...string) {
 	l.site.t.Helper()
