@@ -34,7 +34,7 @@ type bench struct {
 }
 
 func (b *bench) start(ctx context.Context) (err error) {
-	if b.workspace, err = servers.NewWorkspace("bench"); err != nil {
+	if b.workspace, err = servers.NewWorkspaceIn(b.RAMDir, "bench"); err != nil {
 		return err
 	}
 	b.started = append(b.started, b.workspace)

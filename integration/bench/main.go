@@ -24,7 +24,7 @@ type options struct {
 
 	Rulecast string `default:"bin/rulecast" type:"existingfile" help:"The binary to measure."`
 	Runs     int    `default:"3" help:"Runs of each engine that a median is taken over."`
-	RAMDir   string `default:"/dev/shm" type:"existingdir" help:"Where output files go, so that no disk is measured."`
+	RAMDir   string `default:"/dev/shm" type:"existingdir" help:"Where input and output files go, so that no disk is measured."`
 
 	Seed        uint64        `group:"Workload" default:"1"`
 	Events      int           `group:"Workload" default:"3000000" help:"Flink needs 1.5 million to warm up, and only the second half is timed."`
