@@ -8,11 +8,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime/pprof"
+	"sync"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
 	"rulecast/internal/console"
+	"rulecast/internal/heap"
 )
 
 type cli struct {
@@ -56,7 +58,12 @@ func main() {
 	// A closed pipe fails the write instead of killing, so that windows are saved and scratch files removed.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	command.BindTo(ctx, (*context.Context)(nil))
-	if err := c.profiled(command); err != nil {
+	var pacing sync.WaitGroup
+	pacing.Go(func() { heap.Pace(ctx) })
+	err = c.profiled(command)
+	stop()
+	pacing.Wait()
+	if err != nil {
 		c.fail(err)
 	}
 }
