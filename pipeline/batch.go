@@ -13,8 +13,9 @@ const (
 	// NoTime is the Time of a Record whose event must bring its own.
 	NoTime = math.MinInt64
 
-	maxRecords = 2048
-	minRecords = 16
+	// usualRecords lets a micro-batch stay in a core's cache from its first stage to its last.
+	usualRecords = 512
+	minRecords   = 16
 	// maxCells bounds a micro-batch's field and window values, however many of them the rules read.
 	maxCells = 1 << 16
 	// maxKeptBytes keeps one huge event from pinning its buffers for good.
@@ -80,13 +81,13 @@ func (b *Batch) DeadLetter(record int, reason string, keep int) enrich.DeadLette
 }
 
 // reset empties b, with room for as many records as suit the Set that is likely to judge them.
-func (b *Batch) reset(likely *ruleset.Set) {
+func (b *Batch) reset(likely *ruleset.Set, most int) {
 	b.Records, b.Buffer, b.Set = b.Records[:0], recycle(b.Buffer), nil
 	b.Tagged.reset()
 	b.Alerts.reset()
 	b.DeadLetters.reset()
 	b.Tally.Reset()
-	b.limit = min(max(maxCells/(likely.Width+likely.WindowWidth+len(likely.Lookups)), minRecords), maxRecords)
+	b.limit = min(max(maxCells/(likely.Width+likely.WindowWidth+len(likely.Lookups)), minRecords), most)
 }
 
 // layOut makes blank room for what the Set reads of each record.

@@ -6,6 +6,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -65,6 +66,7 @@ type Route struct {
 	Sink    Sink
 	Shards  int // 0: one
 	Depth   int // micro-batches under way at once; 0: enough to keep every core busy
+	Records int // the most in a micro-batch; 0: what suits a core's cache
 }
 
 // Run judges all that the Source gives, and returns once it is written or something has failed.
@@ -131,7 +133,7 @@ func (r *run) carry(ctx context.Context, seat int, w *worker) error {
 // read leaves b without a Set once the Source has ended. Taking the Set in turn keeps
 // batch numbers from going down along the output.
 func (r *run) read(ctx context.Context, b *Batch) error {
-	b.reset(r.rules.Current())
+	b.reset(r.rules.Current(), cmp.Or(r.Records, usualRecords))
 	if r.drained {
 		return nil
 	}
