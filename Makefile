@@ -1,4 +1,5 @@
-GO_TEST := go test -timeout 30m
+# A profile-guided build compiles every library again, which only the binary itself is worth.
+GO_TEST := go test -pgo=off -timeout 30m
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
@@ -43,8 +44,8 @@ lint:
 	go vet ./...
 	golangci-lint run
 
-demo: build
-	@go build -o bin/demo ./integration/demo
+demo:
+	go build -pgo=off -o bin/ ./cmd/rulecast ./integration/demo
 	@exec bin/demo
 
 # ARGS=--help lists the measures and sizes.

@@ -21,6 +21,8 @@ import (
 )
 
 const (
+	// sharedRecords makes micro-batches large when each waits for three commits.
+	sharedRecords = 2048
 	// grace is how long micro-batches get to finish when a session ends. The
 	// instances that owe them answers may have stopped, so the next owner finishes the rest.
 	grace = 300 * time.Millisecond
@@ -86,7 +88,7 @@ func (s *session) run(ctx, ending context.Context, end func()) error {
 		defer close(drained)
 		route := pipeline.Route{Source: newSource(ending, s), Counter: newCounter(s), Sink: sink{s}, Shards: int(s.topics.shards())}
 		if !s.alone() {
-			route.Depth = outbox.MaxPending // all of them may be waiting for answers
+			route.Depth, route.Records = outbox.MaxPending, sharedRecords // all of them may be waiting for answers
 		}
 		return s.options.Engine.Run(ctx, route)
 	})

@@ -6,6 +6,8 @@ const (
 	minFlushInterval = 5 * time.Second
 	// flushRest is how many times longer than all shards' flushes the time between them is.
 	flushRest = 40
+	// keyFlushCost stands in for the cost of a shard's last flush until it has had one.
+	keyFlushCost = 3 * time.Microsecond
 )
 
 // FlushDue reports whether it is time to Freeze the shard: because memory is short, or a replay would take long.
@@ -26,7 +28,11 @@ func (s *Store) hasRested(age, cost time.Duration) bool {
 	if every := s.options.FlushEvery; every > 0 {
 		return age >= every
 	}
-	return age >= minFlushInterval && age >= cost*flushRest*time.Duration(len(s.openShards()))
+	all := cost * time.Duration(len(s.openShards()))
+	if cost == 0 {
+		all = time.Duration(s.keys.Load()) * keyFlushCost
+	}
+	return age >= minFlushInterval && age >= all*flushRest
 }
 
 func (s *Shard) isChanged() bool {

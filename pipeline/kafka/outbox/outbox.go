@@ -21,7 +21,7 @@ import (
 // A transaction is committed when it is this old or this large, unless it is hurried.
 const (
 	maxAge   = 100 * time.Millisecond
-	maxBytes = 4 << 20
+	maxBytes = 8 << 20
 )
 
 // Options connect an Outbox.
