@@ -20,7 +20,7 @@ import (
 )
 
 type options struct {
-	Measures []string `arg:"" optional:"" enum:"file,kafka,rocksdb,big-state,memory,latency,commit,wide" default:"file,kafka,rocksdb,big-state,memory,latency,commit" help:"Any of ${enum}. The default is all but wide."`
+	Measures []string `arg:"" optional:"" enum:"file,kafka,rocksdb,big-state,memory,latency,commit,wide" help:"Any of ${enum}. The default is all but wide."`
 
 	Rulecast string `default:"bin/rulecast" type:"existingfile" help:"The binary to measure."`
 	Runs     int    `default:"3" help:"Runs of each engine that a median is taken over."`
@@ -76,6 +76,9 @@ func run(ctx context.Context, o options) (err error) {
 	defer func() { err = errors.Join(err, b.close()) }()
 	if err := b.start(ctx); err != nil {
 		return err
+	}
+	if len(o.Measures) == 0 {
+		o.Measures = []string{"file", "kafka", "rocksdb", "big-state", "memory", "latency", "commit"}
 	}
 	for _, name := range o.Measures {
 		if failure := measures[name](b, ctx); failure != nil {
