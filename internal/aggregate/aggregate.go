@@ -18,6 +18,9 @@ const (
 	StddevPop     Func = 7
 	Lag           Func = 8
 	Cooldown      Func = 9 // 1 if no alert of the key went out within the length, else 0
+	// Min and Max order text that is a number as that number. These two order it as text.
+	MinText Func = 10
+	MaxText Func = 11
 )
 
 // A Measure is a function over a frame of one length.

@@ -12,9 +12,10 @@ import (
 // extremes holds, oldest first, the entries of a frame that no later one equals or beats. The first
 // is the frame's MIN or MAX, and each of the others will be once those before it have left.
 //
-// Text that is a number is ordered as that number. Other text is greater than every number.
+// Text that is a number is ordered as that number, unless asText. Other text is greater than every number.
 type extremes struct {
 	better     int // 1 for MAX, -1 for MIN
+	asText     bool
 	candidates []candidate
 	gone       int // candidates at the start that have left
 }
@@ -26,7 +27,8 @@ type candidate struct {
 
 func (x *extremes) reset(fn aggregate.Func) {
 	x.candidates, x.gone, x.better = x.candidates[:0], 0, 1
-	if fn == aggregate.Min {
+	x.asText = fn == aggregate.MinText || fn == aggregate.MaxText
+	if fn == aggregate.Min || fn == aggregate.MinText {
 		x.better = -1
 	}
 }
@@ -48,7 +50,7 @@ func (x *extremes) apply(r run, way int64) {
 			continue
 		}
 		value := e.value.load(r.text)
-		if number, err := value.Number(); err == nil && !isCode(value) {
+		if number, err := value.Number(); err == nil && !x.asText && !isCode(value) {
 			value = number
 		}
 		x.add(candidate{e.at, value})
@@ -103,7 +105,7 @@ func (x *extremes) dropUpTo(at int64) {
 }
 
 func (x *extremes) beats(a, b event.Value) bool {
-	if a.Kind() == event.Text || b.Kind() == event.Text {
+	if !x.asText && (a.Kind() == event.Text || b.Kind() == event.Text) {
 		a, b = rank(a), rank(b)
 	}
 	if aIsText := a.Kind() != event.Number; aIsText != (b.Kind() != event.Number) {

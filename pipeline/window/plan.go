@@ -21,7 +21,7 @@ type step struct {
 
 func checkMeasures(s Series) error {
 	for _, m := range s.Measures {
-		if m.Func < aggregate.Count || m.Func > aggregate.Cooldown || m.Length < 0 || m.Func == aggregate.Cooldown && len(s.Measures) > 1 {
+		if m.Func < aggregate.Count || m.Func > aggregate.MaxText || m.Length < 0 || m.Func == aggregate.Cooldown && len(s.Measures) > 1 {
 			return fmt.Errorf("series %x cannot have function %d over %v", s.ID, m.Func, m.Length)
 		}
 	}

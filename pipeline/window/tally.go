@@ -31,13 +31,15 @@ func (t *tally) reset(fn aggregate.Func) {
 		t.squares = total{}
 	case aggregate.CountDistinct:
 		t.distinct.reset()
-	case aggregate.Min, aggregate.Max:
+	case aggregate.Min, aggregate.Max, aggregate.MinText, aggregate.MaxText:
 		t.extremes.reset(fn)
 	}
 }
 
 // isExtreme reports whether entries can leave only from the old end.
-func (t *tally) isExtreme() bool { return t.fn == aggregate.Min || t.fn == aggregate.Max }
+func (t *tally) isExtreme() bool {
+	return t.fn == aggregate.Min || t.fn == aggregate.Max || t.fn == aggregate.MinText || t.fn == aggregate.MaxText
+}
 
 func (t *tally) apply(r run, way int64) {
 	switch t.fn {
@@ -51,7 +53,7 @@ func (t *tally) apply(r run, way int64) {
 		t.applyNumbers(r, way)
 	case aggregate.CountDistinct:
 		t.distinct.apply(r, way)
-	case aggregate.Min, aggregate.Max:
+	case aggregate.Min, aggregate.Max, aggregate.MinText, aggregate.MaxText:
 		t.extremes.apply(r, way)
 	}
 }

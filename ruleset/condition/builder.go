@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"cmp"
 	"slices"
 
 	"rulecast/internal/aggregate"
@@ -95,7 +96,27 @@ func (b *builder) operation(n *syntax.Node) term {
 	if b.err != nil {
 		return null
 	}
+	b.orderAsText(call{b, n, args})
 	return op.build(call{b, n, args}).foldedIf(allConstant(args))
+}
+
+var (
+	comparisons = []string{"=", "<>", "<=>", "<", "<=", ">", ">=", syntax.In, syntax.Between, syntax.Like, syntax.Regexp}
+	textOrder   = map[aggregate.Func]aggregate.Func{aggregate.Min: aggregate.MinText, aggregate.Max: aggregate.MaxText}
+)
+
+// orderAsText has a MIN or MAX that is compared with a quoted text order its texts as text, as that comparison does.
+func (b *builder) orderAsText(c call) {
+	quoted := func(t term) bool { return t.isConstant && t.class == textual }
+	if !slices.Contains(comparisons, c.node.Op) || !slices.ContainsFunc(c.args, quoted) {
+		return
+	}
+	for i, operand := range c.node.Args {
+		if operand.Op == syntax.Over {
+			w := &b.windows[c.args[i].window]
+			w.Func = cmp.Or(textOrder[w.Func], w.Func)
+		}
+	}
 }
 
 // expr compiles n to be evaluated on its own.
@@ -123,7 +144,7 @@ func (b *builder) window(n *syntax.Node) term {
 	}
 	index := len(b.windows)
 	b.windows = append(b.windows, w)
-	t := term{class: numeric, eval: func(e *Env) event.Value {
+	t := term{class: numeric, window: index, eval: func(e *Env) event.Value {
 		if slices.Contains(e.FailedWindows, index) {
 			e.fail(errWindow)
 		}

@@ -60,6 +60,7 @@ type term struct {
 	constant   event.Value
 	isField    bool
 	slot       int
+	window     int // of an Over: its place in the condition's windows
 }
 
 func constantTerm(v event.Value, c class) term {
