@@ -40,7 +40,7 @@ type options struct {
 
 	FlinkParallelism     int               `group:"Flink" default:"${parallelism}" help:"Each unit is three busy threads."`
 	FlinkCheckpoints     time.Duration     `group:"Flink" default:"60s" help:"The checkpoint interval for throughput."`
-	FlinkLiveCheckpoints []time.Duration   `group:"Flink" default:"20ms,50ms,100ms" help:"The intervals that latency tries; the best counts."`
+	FlinkLiveCheckpoints []time.Duration   `group:"Flink" default:"100ms,250ms,500ms,1s" help:"The intervals that latency tries; the best counts."`
 	FlinkSet             map[string]string `group:"Flink" help:"Overrides a property of the job, as in producer.linger.ms=5."`
 }
 
