@@ -46,7 +46,10 @@ func (g generator) comparison(field string) string {
 
 func (g generator) condition(depth int) string {
 	if depth == 0 || g.IntN(4) == 0 {
-		expr := g.oneOf("ABS(a)", "LOWER(b)", "IFNULL(c, 7)", "a->'$[0]'", "b->>'$'", "CAST(c AS JSON)", "DATE(a)", "(a > b)")
+		expr := g.oneOf("ABS(a)", "LOWER(b)", "IFNULL(c, 7)", "a->'$[0]'", "b->>'$'", "CAST(c AS JSON)", "(a > b)")
+		if g.IntN(40) == 0 { // a date compares only with what is one
+			return "DATE(a) " + g.oneOf("=", "<", ">=") + g.oneOf(" '1970-01-01'", " '1970-01-01 00:00:00'", " '1970-01-02'")
+		}
 		return g.comparison(g.oneOf("a", "a", "b", "c", expr))
 	}
 	parts := make([]string, 2+g.IntN(2))
