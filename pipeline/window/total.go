@@ -3,6 +3,7 @@ package window
 import (
 	"math"
 	"math/bits"
+	"strconv"
 
 	"github.com/cockroachdb/apd/v3"
 
@@ -116,8 +117,24 @@ func deviation(n int64, sum, squares *total) event.Value {
 	if q.IsZero() {
 		return event.FromInt(0)
 	}
-	spread, _ := q.Float64() // a few hundred digits at most
-	root := math.Sqrt(spread) / float64(n)
+	root := math.Sqrt(nearestFloat(&q)) / float64(n)
 	scale := deviationDigits - 1 - int(math.Floor(math.Log10(root)))
 	return trimmed(int64(math.Round(root*math.Pow10(scale))), scale)
+}
+
+// nearestFloat is d.Float64 for a positive d. That prints a coefficient of two words, as a busy
+// key's is, through math/big, which would cost more than all the rest of an ask.
+func nearestFloat(d *apd.Decimal) float64 {
+	const split, splitDigits = 1e18, 18
+	words := d.Coeff.Bits()
+	if bits.UintSize != 64 || len(words) != 2 || uint64(words[1]) >= split {
+		f, _ := d.Float64() // a few hundred digits at most
+		return f
+	}
+	high, low := bits.Div64(uint64(words[1]), uint64(words[0]), split)
+	var buffer, padded [64]byte
+	text := strconv.AppendUint(buffer[:0], high, 10)
+	text = append(text, strconv.AppendUint(padded[:0], split+low, 10)[1:1+splitDigits]...)
+	f, _ := strconv.ParseFloat(string(strconv.AppendInt(append(text, 'e'), int64(d.Exponent), 10)), 64)
+	return f
 }
