@@ -47,10 +47,12 @@ func TestMySQLDoctorFindsWhatIsWrongWithTheTables(t *testing.T) {
 	site := harness.New(t)
 	assert.Contains(t, diagnose(t, site, "--mysql", servertest.NewDatabase(t).DSN), "run rulecast migrate")
 	stranger := site.Server.Config(site.Name)
-	stranger.User, stranger.Passwd = "nobody", "not-to-be-shown"
-	findings := diagnose(t, site, "--mysql", stranger.FormatDSN())
-	assert.Contains(t, findings, "check the user and password")
-	assert.NotContains(t, findings, stranger.Passwd)
+	for range 20 { // the server refuses unknown users in several ways
+		stranger.User, stranger.Passwd = servertest.Name("nobody"), "not-to-be-shown"
+		findings := diagnose(t, site, "--mysql", stranger.FormatDSN())
+		assert.Contains(t, findings, "check the user and password")
+		assert.NotContains(t, findings, stranger.Passwd)
+	}
 	assert.Contains(t, diagnose(t, site, "--server-id", site.Strings("SELECT @@server_id")[0]), "is the server's own")
 
 	site.MustExec(`DROP TRIGGER rulecast_rules_delete;

@@ -12,6 +12,8 @@ const (
 	errDatabaseDenied    = 1044
 	errAccessDenied      = 1045
 	errNoDatabase        = 1049
+	errNoSuchPlugin      = 1524
+	errNoPassword        = 1698
 	errInsecureTransport = 3159
 )
 
@@ -39,7 +41,8 @@ func LoginFix(err error) string {
 	switch refusal.Number {
 	case errInsecureTransport:
 		return "add ?tls=true to the DSN"
-	case errAccessDenied:
+	// To hide which accounts exist, a server has an unknown user log in by a method picked at random.
+	case errAccessDenied, errNoSuchPlugin, errNoPassword:
 		return "check the user and password in the DSN, and add ?tls=true if the account requires TLS"
 	case errDatabaseDenied:
 		return "check that the DSN's database exists, and that the account has grants on it"
