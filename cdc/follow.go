@@ -12,6 +12,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 	"golang.org/x/sync/errgroup"
+
+	"rulecast/internal/pause"
 )
 
 // Follow calls deliver, on the caller's goroutine and in commit order, with each transaction after
@@ -81,8 +83,8 @@ type follower struct {
 }
 
 func (f *follower) run(ctx context.Context, out chan<- *Transaction) error {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.MaxInterval = 20*time.Millisecond, 2*time.Second
+	retry := backoff.NewExponentialBackOff()
+	retry.InitialInterval, retry.MaxInterval = 20*time.Millisecond, 2*time.Second
 	for {
 		before := f.position
 		err := f.connect(ctx, out)
@@ -96,11 +98,9 @@ func (f *follower) run(ctx context.Context, out chan<- *Transaction) error {
 			f.reportDown(err)
 		}
 		if f.position != before {
-			pause.Reset()
+			retry.Reset()
 		}
-		select {
-		case <-time.After(pause.NextBackOff()):
-		case <-ctx.Done():
+		if !pause.For(ctx, retry.NextBackOff()) {
 			return ctx.Err()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"rulecast/internal/pause"
 	"rulecast/pipeline/kafka/cluster"
 )
 
@@ -25,7 +26,7 @@ func (s *session) checkpoint(ctx, ending context.Context) error {
 		}
 		return s.outbox.Sync(ctx)
 	}
-	for sleep(ending, checkpointPoll) {
+	for pause.For(ending, checkpointPoll) {
 		s.shards.Committed(s.outbox.Ends())
 		if err := s.shards.CheckpointDue(settle); err != nil {
 			return err
@@ -62,7 +63,7 @@ func (s *session) watch(ctx context.Context, end func()) error {
 		if topic, err := s.client.Describe(ctx, s.options.In); err == nil && topic.Len() > s.Total {
 			end()
 		}
-		if !sleep(ctx, watchEvery) {
+		if !pause.For(ctx, watchEvery) {
 			return context.Cause(ctx)
 		}
 	}
@@ -71,7 +72,7 @@ func (s *session) watch(ctx context.Context, end func()) error {
 // trim deletes what the internal topics no longer need. Failing to costs only the brokers' disk.
 func (s *session) trim(ctx context.Context) error {
 	trimmed := cluster.Offsets{}
-	for sleep(ctx, trimEvery) {
+	for pause.For(ctx, trimEvery) {
 		below, committed := s.shards.Expired(), s.outbox.Offsets()
 		for _, p := range s.topics.asks.Pick(s.ownShards) {
 			below[p] = committed[p]

@@ -20,6 +20,7 @@ import (
 	"github.com/IBM/sarama"
 	"golang.org/x/sync/errgroup"
 
+	"rulecast/internal/pause"
 	"rulecast/pipeline"
 	"rulecast/pipeline/kafka/changelog"
 	"rulecast/pipeline/kafka/cluster"
@@ -153,7 +154,7 @@ func (in *instance) takePart(ctx, stopping context.Context) error {
 			}
 		}
 		slog.Warn("starting again from the last commit", "error", err)
-		sleep(stopping, recoveryPause)
+		pause.For(stopping, recoveryPause)
 	}
 	return nil
 }
@@ -213,14 +214,4 @@ func (in *instance) generation(ctx, stopping context.Context) error {
 		return err
 	}
 	return nil
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"rulecast/internal/pause"
 	"rulecast/pipeline"
 	"rulecast/pipeline/kafka/cluster"
 	"rulecast/pipeline/kafka/fetch"
@@ -61,7 +62,7 @@ func (s *source) setAt(batch int64) *ruleset.Set {
 		if s.ending.Err() == nil {
 			slog.Warn("waiting for MySQL, to decide events under the batch that they were counted under", "batch", batch, "error", err)
 		}
-		if !sleep(s.ending, time.Second) {
+		if !pause.For(s.ending, time.Second) {
 			return nil
 		}
 	}

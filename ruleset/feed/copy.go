@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"time"
+
+	"rulecast/internal/pause"
 )
 
 const (
@@ -23,7 +25,7 @@ func (f *Feed) keepCopy(ctx context.Context) {
 		if last {
 			return
 		}
-		sleep(ctx, min(max(copyPause, 20*time.Since(started)), copyEvery))
+		pause.For(ctx, min(max(copyPause, 20*time.Since(started)), copyEvery))
 		next, cancel := context.WithTimeout(ctx, copyEvery)
 		_ = f.Wait(next, set.Batch+1) // either way it is time to save
 		cancel()
@@ -46,11 +48,4 @@ func (f *Feed) startOffline() {
 	slog.Warn("MySQL is away: judging by the rules in the state directory, which may be stale", "batch", set.Batch, "as_of", heard)
 	f.update(func() { f.health.Heard = heard })
 	f.publish(set, 0, nil)
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"rulecast/cdc"
+	"rulecast/internal/pause"
 	"rulecast/migrations"
 	"rulecast/ruleset/feed/mirror"
 	"rulecast/ruleset/history"
@@ -55,8 +56,8 @@ func newFollower(f *Feed) *follower {
 func (f *follower) run(ctx context.Context) error {
 	defer f.saveLastPosition(ctx)
 	var failingSince time.Time
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.MaxInterval = 50*time.Millisecond, 2*time.Second
+	retry := backoff.NewExponentialBackOff()
+	retry.InitialInterval, retry.MaxInterval = 50*time.Millisecond, 2*time.Second
 	for {
 		before := f.position
 		err := f.connect(ctx)
@@ -87,9 +88,9 @@ func (f *follower) run(ctx context.Context) error {
 			return fmt.Errorf("no rules to start with: %w", err)
 		}
 		if f.position != before {
-			pause.Reset()
+			retry.Reset()
 		}
-		sleep(ctx, pause.NextBackOff())
+		pause.For(ctx, retry.NextBackOff())
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"rulecast/internal/pause"
 	"rulecast/ruleset"
 	"rulecast/ruleset/history"
 )
@@ -94,8 +95,8 @@ func (r *Reporter) Run(ctx context.Context) {
 		for failing := false; ctx.Err() == nil; {
 			changed := r.instance.Changed()
 			failing = logOnce(ctx, "rule_instances", r.beat(ctx), failing)
-			wait(ctx, beatPause, nil)
-			wait(ctx, beatEvery, changed)
+			pause.For(ctx, beatPause)
+			pause.Until(ctx, changed, beatEvery)
 		}
 	})
 	// A write that is cut short may count all the same, and would be made twice.
@@ -109,7 +110,7 @@ func (r *Reporter) Run(ctx context.Context) {
 		if failing = logOnce(ctx, "rule_status", err, failing); failing {
 			rest = 0
 		}
-		wait(ctx, max(statsEvery, rest), nil)
+		pause.For(ctx, max(statsEvery, rest))
 	}
 	loops.Wait()
 	logOnce(lasting, "rule_status", r.writeStats(lasting), false)
@@ -171,12 +172,4 @@ func logOnce(ctx context.Context, table string, err error, failing bool) bool {
 		slog.Warn("cannot write "+table, "error", err.Error())
 	}
 	return err != nil
-}
-
-func wait(ctx context.Context, most time.Duration, wake <-chan struct{}) {
-	select {
-	case <-time.After(most):
-	case <-wake:
-	case <-ctx.Done():
-	}
 }
