@@ -15,7 +15,10 @@ import (
 func (f *follower) record(ctx context.Context, batch *ledger.RuleBatch, origin history.Origin) (won bool, err error) {
 	err = f.history.Append(ctx, batch, origin)
 	if err == nil {
-		return true, f.apply(&history.Record{RuleBatch: *batch, Position: origin.Position, CommittedAt: origin.CommittedAt})
+		if err = f.ledger.Accept(batch); err == nil {
+			f.applied(&history.Record{RuleBatch: *batch, Position: origin.Position, CommittedAt: origin.CommittedAt})
+		}
+		return true, err
 	}
 	if !errors.Is(err, history.ErrTaken) {
 		return false, err
@@ -27,11 +30,17 @@ func (f *follower) record(ctx context.Context, batch *ledger.RuleBatch, origin h
 	return false, f.apply(theirs)
 }
 
-// apply is the only way into the Ledger once it has been restored.
+// apply takes in another instance's batch.
 func (f *follower) apply(record *history.Record) error {
 	if err := f.ledger.Apply(record.ID, record.Entries); err != nil {
 		return err
 	}
+	f.applied(record)
+	return nil
+}
+
+// applied must follow every batch that the Ledger takes once it has been restored.
+func (f *follower) applied(record *history.Record) {
 	f.covered, f.unpublished = record.Position, true
 	if !record.CommittedAt.IsZero() {
 		f.commits = append(f.commits, record.CommittedAt)
@@ -42,7 +51,6 @@ func (f *follower) apply(record *history.Record) error {
 	} else {
 		slog.Warn("rule batch has bad rows, which are held", "batch", record.ID, "status", record.Status, "error", record.Error)
 	}
-	return nil
 }
 
 // adopt applies the batches that others have recorded, for as long as due agrees.

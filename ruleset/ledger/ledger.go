@@ -114,7 +114,7 @@ func (l *Ledger) Apply(batch int64, entries Entries) error {
 	return nil
 }
 
-// Accept is Apply for the Ledger's own last proposal, where nobody records it. It builds no second Set.
+// Accept is Apply for the Ledger's own last proposal. It builds no second Set.
 func (l *Ledger) Accept(batch *RuleBatch) error {
 	if batch.tried == nil {
 		return l.Apply(batch.ID, batch.Entries)

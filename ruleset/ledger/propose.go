@@ -94,7 +94,7 @@ func (l *Ledger) ProposeApart(changes *Changes, checks Checks) (*RuleBatch, erro
 }
 
 func asksForMask(e Entry) bool {
-	row, _ := decode[ruleset.RuleRow](e.After) // as far as it can be read
+	row, _ := decodeRule(e.After) // as far as it can be read
 	return e.Table == Rules && row.Mask != ""
 }
 
@@ -124,7 +124,7 @@ func stopsRule(e Entry) bool {
 	if e.Table != Rules || e.After == "" {
 		return e.Table == Rules
 	}
-	row, err := decode[ruleset.RuleRow](e.After)
+	row, err := decodeRule(e.After)
 	return err == nil && row.Mode == ruleset.Off
 }
 

@@ -167,11 +167,22 @@ func text(value json.RawMessage) string {
 
 var errAltered = errors.New("a column does not have the type that rulecast migrate gave it: alter it back")
 
-func decode[T ruleset.RuleRow | ruleset.LookupRow](row Row) (decoded T, err error) {
-	if err := json.Unmarshal([]byte(row), &decoded); err != nil {
-		return decoded, fmt.Errorf("%w (%w)", errAltered, err)
+// decodeRule does without json.Unmarshal, which would read the text twice more before it made this call.
+func decodeRule(text Row) (row ruleset.RuleRow, err error) {
+	err = row.UnmarshalJSON([]byte(text))
+	return row, altered(err)
+}
+
+func decodeLookup(text Row) (row ruleset.LookupRow, err error) {
+	err = json.Unmarshal([]byte(text), &row)
+	return row, altered(err)
+}
+
+func altered(err error) error {
+	if err == nil {
+		return nil
 	}
-	return decoded, nil
+	return fmt.Errorf("%w (%w)", errAltered, err)
 }
 
 // List rows come by the million, so they do without reflection.

@@ -94,7 +94,7 @@ func (l *Ledger) compileRules(entries []Entry, bad faults) {
 }
 
 func (l *Ledger) compileRule(text Row) (*ruleset.Rule, error) {
-	row, err := decode[ruleset.RuleRow](text)
+	row, err := decodeRule(text)
 	if err == nil && row.Mode != ruleset.Off {
 		err = text.checkSize()
 	}
@@ -105,7 +105,7 @@ func (l *Ledger) compileRule(text Row) (*ruleset.Rule, error) {
 }
 
 func (l *Ledger) putLookup(builder *ruleset.Builder, text Row) error {
-	row, err := decode[ruleset.LookupRow](text)
+	row, err := decodeLookup(text)
 	if err := cmp.Or(err, text.checkSize()); err != nil {
 		return err
 	}
