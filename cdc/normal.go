@@ -43,7 +43,7 @@ func (c *column) appendNormal(dst, text []byte) ([]byte, error) {
 			w.Str(string(date) + "T" + string(clock) + "Z")
 		}
 	case kindJSON:
-		err = writeDocument(&w, text)
+		return appendDocument(dst, text)
 	case kindJSONText:
 		// MariaDB's check lets through some texts that are not JSON.
 		if compact := new(bytes.Buffer); utf8.Valid(text) && json.Compact(compact, text) == nil {
@@ -71,15 +71,18 @@ func writeText(w *jx.Writer, text []byte) {
 	w.ByteStr(text)
 }
 
-// writeDocument evens out how the server and go-mysql print a JSON column: key order, escapes, numbers.
-func writeDocument(w *jx.Writer, text []byte) error {
+// appendDocument evens out how the server and go-mysql print a JSON column: key order, escapes, numbers.
+// It has a Writer of its own, since recursion moves that to the heap.
+func appendDocument(dst, text []byte) ([]byte, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	var document any
 	if err := decoder.Decode(&document); err != nil {
-		return err
+		return dst, err
 	}
-	return writeJSON(w, document)
+	w := jx.Writer{Buf: dst}
+	err := writeJSON(&w, document)
+	return w.Buf, err
 }
 
 func writeJSON(w *jx.Writer, value any) error {
