@@ -72,16 +72,18 @@ func (l *Ledger) stage(builder *ruleset.Builder, entries []Entry) faults {
 func (l *Ledger) compileRules(entries []Entry, bad faults) {
 	const share = 256
 	rules, errs := make([]*ruleset.Rule, len(entries)), make([]error, len(entries))
-	var group sync.WaitGroup
-	for first := 0; first < len(entries); first += share {
-		group.Go(func() {
-			for i := first; i < min(first+share, len(entries)); i++ {
-				if row := entries[i].LiveRow(); entries[i].Table == Rules && row != "" && l.compiled[row] == nil {
-					rules[i], errs[i] = l.compileRule(row)
-				}
+	compile := func(first int) {
+		for i := first; i < min(first+share, len(entries)); i++ {
+			if row := entries[i].LiveRow(); entries[i].Table == Rules && row != "" && l.compiled[row] == nil {
+				rules[i], errs[i] = l.compileRule(row)
 			}
-		})
+		}
 	}
+	var group sync.WaitGroup
+	for first := share; first < len(entries); first += share {
+		group.Go(func() { compile(first) })
+	}
+	compile(0) // here, so that the usual small change waits for no other thread
 	group.Wait()
 	if l.compiled == nil {
 		l.compiled = make(map[Row]*ruleset.Rule, len(entries))
