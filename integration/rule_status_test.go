@@ -74,6 +74,24 @@ func TestMySQLRuleStatusAddsUpOverInstances(t *testing.T) {
 	awaitRows(t, site, "UPDATE rule_heartbeats SET seen_at = NOW() - INTERVAL 16 SECOND; SELECT COUNT(*) FROM rule_instances", "0")
 }
 
+func TestMySQLWarningsAndHitsFollowEditsOfSingleRules(t *testing.T) {
+	t.Parallel()
+	site := harness.New(t)
+	site.MustExec("INSERT INTO rules (id, expr, event_type) VALUES ('a', 'x', 'ordre'), ('b', 'x', 'ordre'), ('c', 'x', 'order')")
+	lines := site.StartLines()
+	lines.Judge(`{"type": "order", "x": 1}`)
+	const warned, hits = "SELECT id FROM rule_status WHERE warnings IS NOT NULL ORDER BY id", "SELECT hits FROM rule_status ORDER BY id"
+	awaitRows(t, site, warned, "a", "b")
+
+	// What is missing stays the same, so only the edited rules are looked at.
+	site.MustExec("UPDATE rules SET event_type = 'order' WHERE id = 'a'; DELETE FROM rules WHERE id = 'c'")
+	awaitRows(t, site, warned, "b")
+	site.MustExec("INSERT INTO rules (id, expr, event_type) VALUES ('c', 'x', 'order'), ('d', 'x', 'ordre')")
+	awaitRows(t, site, warned, "b", "d")
+	lines.Judge(`{"type": "order", "x": 1}`)
+	awaitRows(t, site, hits, "1", "0", "2", "0")
+}
+
 func TestMySQLAShortRunLeavesItsStatus(t *testing.T) {
 	t.Parallel()
 	site := harness.New(t)

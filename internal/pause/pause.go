@@ -1,4 +1,4 @@
-// Package pause waits for a time, but never beyond the end of a context.
+// Package pause waits for a time, but never beyond the end of a context, and paces background work.
 package pause
 
 import (

@@ -9,16 +9,19 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rulecast/cdc"
+	"rulecast/internal/pause"
 	"rulecast/ruleset/feed/mirror"
 	"rulecast/ruleset/history"
 	"rulecast/ruleset/ledger"
 )
 
 const (
-	// restFactor keeps the reading of large tables to a fiftieth of one core.
+	// restFactor keeps each chore that grows with the tables to a fiftieth of one core.
 	restFactor = 50
 	// longestRulesRest leaves the rest of a minute for finding and recording a difference.
 	longestRulesRest = 30 * time.Second
+	// longestPacing bounds how much longer a survey takes for going gently.
+	longestPacing = 5 * time.Second
 	// mendAttempts bounds how often a snapshot may lose to other instances before the stream goes on.
 	mendAttempts = 5
 )
@@ -149,7 +152,13 @@ func (f *follower) noteDigests() {
 
 // surveyRules runs beside the follower, and so touches none of its state.
 func (f *follower) surveyRules(ctx context.Context) (digest uint64, upTo cdc.Position, err error) {
-	span, err := f.source.Scan(ctx, f.rules.all(), f.rules.each(func(row ledger.Change) { digest += row.Row.Hash() }))
+	pacing, cancel := context.WithTimeout(ctx, longestPacing)
+	defer cancel()
+	pacer := pause.NewPacer(pacing)
+	span, err := f.source.Scan(ctx, f.rules.all(), f.rules.each(func(row ledger.Change) {
+		digest += row.Row.Hash()
+		pacer.Step()
+	}))
 	return digest, span.To, err
 }
 

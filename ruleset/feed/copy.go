@@ -18,14 +18,14 @@ const (
 // keepCopy writes the offline copy behind the feed, so that a slow disk delays no rule.
 func (f *Feed) keepCopy(ctx context.Context) {
 	for last := false; ; {
-		health, set, started := f.Health(), f.Current(), time.Now()
-		if err := f.copy.Save(set, health.Heard); err != nil {
+		health, set, pacer := f.Health(), f.Current(), pause.NewPacer(ctx)
+		if err := f.copy.Save(set, health.Heard, pacer); err != nil {
 			slog.Error("cannot keep the rules for a start without MySQL", "error", err.Error())
 		}
 		if last {
 			return
 		}
-		pause.For(ctx, min(max(copyPause, 20*time.Since(started)), copyEvery))
+		pause.For(ctx, min(max(copyPause, restFactor*pacer.Worked()), copyEvery))
 		next, cancel := context.WithTimeout(ctx, copyEvery)
 		_ = f.Wait(next, set.Batch+1) // either way it is time to save
 		cancel()

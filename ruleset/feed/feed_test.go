@@ -215,3 +215,15 @@ func TestLoadReadsWithoutWriting(t *testing.T) {
 	_, err := feed.Load(t.Context(), feed.LoadOptions{DSN: db.DSN, Rules: fields, Batch: 2})
 	assert.ErrorIs(t, err, history.ErrNoBatch)
 }
+
+func TestAStopInTheMiddleOfAReportWritesEachHitOnce(t *testing.T) {
+	db := newDatabase(t)
+	insertRules(db, 5000)
+	in := start(t, feed.Options{DSN: db.DSN})
+	for rule := range in.Current().Rules() {
+		rule.Counters.Hits.Add(3)
+	}
+	eventually(t, []string{"1"}, func() []string { return db.Strings("SELECT COUNT(*) > 0 FROM rule_stats") })
+	require.NoError(t, in.stop())
+	assert.Equal(t, []string{"5000 3 3"}, db.Strings("SELECT CONCAT_WS(' ', COUNT(*), MIN(hits), MAX(hits)) FROM rule_stats"))
+}

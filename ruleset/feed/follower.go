@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -208,6 +209,8 @@ func (f *follower) settle(ctx context.Context) error {
 		}
 	}
 	if f.Current() == nil {
+		// Loading leaves much garbage. Collecting it takes every core for a while, and now that delays nothing else.
+		runtime.GC()
 		slog.Info("rules loaded", "batch", set.Batch, "rules", set.RuleCount(), "lookups", len(set.Lookups), "held_rows", f.ledger.HeldCount())
 	}
 	f.publish(set, f.ledger.HeldCount(), problems)

@@ -28,6 +28,19 @@ type edit struct {
 	Name, Key string // of the rule, list or lookup; and of the row in it
 	Number    int64  // a rule's version, or a list row's expiry
 	Value     []byte // JSON
+
+	// A rule is stored by its fields' names, without those that are zero. To gob, so is an empty EventType.
+	Rule  *ruleset.RuleRow
+	Typed bool
+}
+
+// size is about what the edit takes in a chunk.
+func (e edit) size() int {
+	size := len(e.Name) + len(e.Key) + len(e.Value)
+	if r := e.Rule; r != nil {
+		size += len(r.Expr) + len(r.Mask) + len(r.MustMatch) + len(r.MustNotMatch) + len(r.Note)
+	}
+	return size
 }
 
 // diff visits the edits that lead from one Set to another.
@@ -65,31 +78,15 @@ func diff(was, is *ruleset.Set, visit func(edit) error) error {
 }
 
 func diffRules(was, is *ruleset.Set, visit func(edit) error) error {
-	kept := 0
-	for rule := range is.Rules() {
-		old := was.Rule(rule.ID)
-		if old != nil {
-			kept++
+	for before, after := range ruleset.DiffRules(was, is) {
+		var e edit
+		if after == nil {
+			e = edit{Kind: deleteRule, Name: before.ID}
+		} else {
+			e = edit{Kind: putRule, Name: after.ID, Number: int64(after.Version), Rule: &after.RuleRow, Typed: after.EventType != nil}
 		}
-		if old == rule {
-			continue
-		}
-		row, err := json.Marshal(rule.RuleRow)
-		if err != nil {
+		if err := visit(e); err != nil {
 			return err
-		}
-		if err := visit(edit{Kind: putRule, Name: rule.ID, Number: int64(rule.Version), Value: row}); err != nil {
-			return err
-		}
-	}
-	if kept == was.RuleCount() {
-		return nil
-	}
-	for rule := range was.Rules() {
-		if is.Rule(rule.ID) == nil {
-			if err := visit(edit{Kind: deleteRule, Name: rule.ID}); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
@@ -125,11 +122,10 @@ func diffLookup(was, is *ruleset.Lookup, visit func(edit) error) error {
 func (e edit) apply(set *ruleset.Set, b *ruleset.Builder) error {
 	switch e.Kind {
 	case putRule:
-		var row ruleset.RuleRow
-		if err := json.Unmarshal(e.Value, &row); err != nil {
-			return err
+		if e.Typed && e.Rule.EventType == nil {
+			e.Rule.EventType = new("")
 		}
-		rule, err := set.Compile(row)
+		rule, err := set.Compile(*e.Rule)
 		if err != nil {
 			return err
 		}

@@ -6,31 +6,27 @@
 package offline
 
 import (
-	"bytes"
-	"encoding/gob"
 	"encoding/json"
 	"fmt"
 	"time"
 
+	"rulecast/internal/pause"
 	"rulecast/ruleset"
 )
 
 const (
-	format = 1
+	format = 2
 
 	headKey     = "head"
 	chunkPrefix = "chunk/"
-	chunkSize   = 512 << 10
-	// chunkWeight is what a chunk costs to read, in edits.
-	chunkWeight = 50
 	// slack keeps a small Set from being written afresh all the time.
 	slack = 10_000
 )
 
 // A Store is a key-value store whose single writes are atomic and durable.
 type Store interface {
-	Get(key string) ([]byte, error) // nil if absent
-	Put(key string, value []byte) error
+	Get(key string) ([]byte, error)     // nil if absent
+	Put(key string, value []byte) error // does not keep the value
 	Delete(key string) error
 	Each(prefix string, visit func(key string, value []byte) error) error
 }
@@ -88,14 +84,8 @@ func (c *Copy) Load() (set *ruleset.Set, heard time.Time, err error) {
 		if err != nil {
 			return nil, heard, err
 		}
-		var edits []edit
-		if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&edits); err != nil {
+		if err := c.applyChunk(data, builder); err != nil {
 			return nil, heard, fmt.Errorf("chunk %d: %w", n, err)
-		}
-		for _, e := range edits {
-			if err := e.apply(c.empty, builder); err != nil {
-				return nil, heard, fmt.Errorf("%s: %w", e.Name, err)
-			}
 		}
 	}
 	set, err = builder.Build(h.Batch)
@@ -103,7 +93,7 @@ func (c *Copy) Load() (set *ruleset.Set, heard time.Time, err error) {
 }
 
 // Save makes the Set the copy. If it fails, the last one stays.
-func (c *Copy) Save(set *ruleset.Set, heard time.Time) error {
+func (c *Copy) Save(set *ruleset.Set, heard time.Time, pacer *pause.Pacer) error {
 	if set == c.saved && heard.Equal(c.head.Heard) {
 		return nil
 	}
@@ -115,7 +105,7 @@ func (c *Copy) Save(set *ruleset.Set, heard time.Time) error {
 	if afresh {
 		base, next.First = c.empty, next.End
 	}
-	weight, err := c.writeChunks(base, set, &next)
+	weight, err := c.writeChunks(base, set, &next, pacer)
 	if err != nil {
 		return err
 	}
@@ -135,32 +125,17 @@ func (c *Copy) Save(set *ruleset.Set, heard time.Time) error {
 	return c.sweep()
 }
 
-func (c *Copy) writeChunks(base, set *ruleset.Set, h *head) (weight int, err error) {
-	var edits []edit
-	size := 0
-	flush := func() error {
-		if len(edits) == 0 {
-			return nil
-		}
-		var chunk bytes.Buffer
-		if err := gob.NewEncoder(&chunk).Encode(edits); err != nil {
-			return err
-		}
-		weight, edits, size = weight+len(edits)+chunkWeight, edits[:0], 0
-		h.End++
-		return c.store.Put(chunkKey(h.End-1), chunk.Bytes())
-	}
+func (c *Copy) writeChunks(base, set *ruleset.Set, h *head, pacer *pause.Pacer) (weight int, err error) {
+	w := chunkWriter{store: c.store, next: h.End}
 	err = diff(base, set, func(e edit) error {
-		edits = append(edits, e)
-		if size += len(e.Name) + len(e.Key) + len(e.Value); size < chunkSize {
-			return nil
-		}
-		return flush()
+		pacer.Step()
+		return w.add(e)
 	})
 	if err == nil {
-		err = flush()
+		err = w.endChunk()
 	}
-	return weight, err
+	h.End = w.next
+	return w.weight, err
 }
 
 // sweep deletes the chunks that the head does not name.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"rulecast/internal/pause"
 	"rulecast/ruleset"
 	"rulecast/ruleset/feed/offline"
 )
@@ -117,12 +118,12 @@ func TestACrashAtAnyWriteLeavesAWholeSet(t *testing.T) {
 	random, store := rand.New(rand.NewPCG(7, 7)), newStore()
 	saver := offline.New(store, "db", empty)
 	set := randomNext(t, random, empty)
-	require.NoError(t, saver.Save(set, time.Time{}))
+	require.NoError(t, saver.Save(set, time.Time{}, pause.NewPacer(t.Context())))
 	for stored := set; set.Batch < 200; {
 		if set, store.writesLeft = randomNext(t, random, set), -1; random.IntN(4) == 0 {
 			store.writesLeft = random.IntN(4)
 		}
-		failed := saver.Save(set, time.Unix(set.Batch, 0))
+		failed := saver.Save(set, time.Unix(set.Batch, 0), pause.NewPacer(t.Context()))
 		loaded, heard, err := offline.New(store, "db", empty).Load()
 		require.NoError(t, err)
 		if failed == nil || loaded.Batch == set.Batch {
@@ -148,7 +149,7 @@ func TestSavingCostsWhatChangedAndTheCopyStaysSmall(t *testing.T) {
 		var err error
 		set, err = b.Build(set.Batch + 1)
 		require.NoError(t, err)
-		require.NoError(t, saver.Save(set, time.Time{}))
+		require.NoError(t, saver.Save(set, time.Time{}, pause.NewPacer(t.Context())))
 	}
 	save(rows)
 	whole := store.written
@@ -159,17 +160,31 @@ func TestSavingCostsWhatChangedAndTheCopyStaysSmall(t *testing.T) {
 	assert.Less(t, len(store.values), saves/2)
 }
 
+func TestASetOfManyChunksComesBackWhole(t *testing.T) {
+	b, store := empty.Edit(), newStore()
+	for i := range 5000 {
+		b.PutListRow(ruleset.ListRow{List: "l", Value: fmt.Sprint(i, strings.Repeat("x", i%500))})
+	}
+	set, err := b.Build(1)
+	require.NoError(t, err)
+	require.NoError(t, offline.New(store, "db", empty).Save(set, time.Time{}, pause.NewPacer(t.Context())))
+	require.Greater(t, len(store.values), 3)
+	loaded, _, err := offline.New(store, "db", empty).Load()
+	require.NoError(t, err)
+	assert.Equal(t, contentsOf(set), contentsOf(loaded))
+}
+
 func TestACopyThatDoesNotFitIsNotUsed(t *testing.T) {
 	store := newStore()
 	set, _, err := offline.New(store, "db", empty).Load()
 	require.NoError(t, err)
 	assert.Nil(t, set)
 
-	require.NoError(t, offline.New(store, "db", empty).Save(randomNext(t, rand.New(rand.NewPCG(1, 1)), empty), time.Time{}))
+	require.NoError(t, offline.New(store, "db", empty).Save(randomNext(t, rand.New(rand.NewPCG(1, 1)), empty), time.Time{}, pause.NewPacer(t.Context())))
 	_, _, err = offline.New(store, "other", empty).Load()
 	assert.ErrorContains(t, err, `of the database "db"`)
 
-	store.values["head"] = []byte(`{"Format": 2, "Batch": 1}`)
+	store.values["head"] = []byte(`{"Format": 3, "Batch": 1}`)
 	_, _, err = offline.New(store, "db", empty).Load()
-	assert.ErrorContains(t, err, "format 2")
+	assert.ErrorContains(t, err, "format 3")
 }

@@ -16,7 +16,8 @@ type counts map[*ruleset.Counters]*count
 type count struct {
 	rule         string
 	hits, errors int64
-	idleRounds   int // since the Counters were last in the Set, or grew
+	retired      bool // the Counters have left the Set
+	idleRounds   int  // since they were retired, or grew
 }
 
 const roundsKept = 10
@@ -27,17 +28,20 @@ type increment struct {
 	lastHit      int64
 }
 
-func (c counts) watch(set *ruleset.Set) {
-	for rule := range set.Rules() {
-		if c[rule.Counters] == nil {
-			c[rule.Counters] = &count{rule: rule.ID}
+// replace follows one rule's change. Either side may be nil.
+func (c counts) replace(was, is *ruleset.Rule) {
+	if was != nil {
+		c[was.Counters].retired, c[was.Counters].idleRounds = true, 0
+	}
+	if is != nil {
+		if c[is.Counters] == nil {
+			c[is.Counters] = &count{rule: is.ID}
 		}
-		c[rule.Counters].idleRounds = 0
+		c[is.Counters].retired = false
 	}
 }
 
-func (r *Reporter) writeCounts(ctx context.Context, set *ruleset.Set) error {
-	r.counts.watch(set)
+func (r *Reporter) writeCounts(ctx context.Context) error {
 	var increments []increment
 	for counters, c := range r.counts {
 		next := increment{count: c, hits: counters.Hits.Load() - c.hits, errors: counters.Errors.Load() - c.errors}
@@ -46,13 +50,14 @@ func (r *Reporter) writeCounts(ctx context.Context, set *ruleset.Set) error {
 		}
 		if c.idleRounds++; next.hits > 0 || next.errors > 0 {
 			increments, c.idleRounds = append(increments, next), 0
-		} else if c.idleRounds > roundsKept {
+		} else if c.retired && c.idleRounds > roundsKept {
 			delete(r.counts, counters)
 		}
+		r.pace.Step()
 	}
 	// Instances that lock rows in the same order cannot deadlock.
 	slices.SortFunc(increments, func(a, b increment) int { return strings.Compare(a.count.rule, b.count.rule) })
-	return upsert(ctx, r.db, "rule_stats (id, hits, errors, last_hit_at)",
+	return upsert(ctx, r, "rule_stats (id, hits, errors, last_hit_at)",
 		"hits = hits + VALUES(hits), errors = errors + VALUES(errors), last_hit_at = COALESCE(VALUES(last_hit_at), last_hit_at)",
 		increments,
 		func(i increment) []any { return []any{i.count.rule, i.hits, i.errors, timestamp(i.lastHit)} },

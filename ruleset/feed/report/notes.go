@@ -4,8 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+	"unique"
 
 	"rulecast/ruleset"
 )
@@ -17,6 +19,13 @@ type note struct {
 	warmAt   int64 // event time; 0 without windows
 }
 
+// causes are all that a note depends on besides its rule.
+type causes struct {
+	fields       []string          // warnings by slot
+	types, lists map[string]string // warnings by name
+	warmAt       []int64           // by window slot
+}
+
 // writeNotes writes those that have changed.
 func (r *Reporter) writeNotes(ctx context.Context, set *ruleset.Set) error {
 	if r.notes == nil {
@@ -24,14 +33,20 @@ func (r *Reporter) writeNotes(ctx context.Context, set *ruleset.Set) error {
 			return err
 		}
 	}
-	fields, warmth := r.fieldWarnings(set), r.warmth(set)
+	now := causes{r.fieldWarnings(set), r.typeWarnings(), r.listWarnings(set), r.warmth(set)}
+	if !reflect.DeepEqual(now, r.causes) {
+		r.causes, r.noted = now, r.empty
+	}
 	var changed, unsure []note
-	for rule := range set.Rules() {
+	for _, rule := range ruleset.DiffRules(r.noted, set) {
+		if r.pace.Step(); rule == nil {
+			continue
+		}
 		was := r.notes[rule.ID]
 		was.rule = rule.ID
-		is := note{rule: rule.ID, warnings: r.warnings(set, rule, fields)}
+		is := note{rule: rule.ID, warnings: now.warnings(rule)}
 		for _, slot := range rule.WindowSlots {
-			is.warmAt = max(is.warmAt, warmth[slot])
+			is.warmAt = max(is.warmAt, now.warmAt[slot])
 		}
 		// An instance that has had no events leaves warm_at to the others.
 		if is.warmAt == 0 && len(rule.WindowSlots) > 0 {
@@ -45,11 +60,15 @@ func (r *Reporter) writeNotes(ctx context.Context, set *ruleset.Set) error {
 	if err := r.upsertNotes(ctx, unsure, "warnings = VALUES(warnings)"); err != nil {
 		return err
 	}
-	return r.upsertNotes(ctx, changed, "warnings = VALUES(warnings), warm_at = VALUES(warm_at)")
+	if err := r.upsertNotes(ctx, changed, "warnings = VALUES(warnings), warm_at = VALUES(warm_at)"); err != nil {
+		return err
+	}
+	r.noted = set
+	return nil
 }
 
 func (r *Reporter) upsertNotes(ctx context.Context, notes []note, onDuplicate string) error {
-	return upsert(ctx, r.db, "rule_stats (id, warnings, warm_at)", onDuplicate, notes,
+	return upsert(ctx, r, "rule_stats (id, warnings, warm_at)", onDuplicate, notes,
 		func(n note) []any {
 			return []any{n.rule, sql.NullString{String: n.warnings, Valid: n.warnings != ""}, timestamp(n.warmAt)}
 		},
@@ -68,7 +87,7 @@ func (r *Reporter) readNotes(ctx context.Context) error {
 	}
 	r.notes = make(map[string]note, len(rows))
 	for _, row := range rows {
-		n := note{rule: row.ID, warnings: row.Warnings.String}
+		n := note{rule: row.ID, warnings: shared(row.Warnings.String)}
 		if row.WarmAt.Valid {
 			n.warmAt = row.WarmAt.Time.UnixMicro()
 		}
@@ -101,27 +120,51 @@ func (r *Reporter) unseen(set *ruleset.Set, slot int) string {
 	return ""
 }
 
-func (r *Reporter) warnings(set *ruleset.Set, rule *ruleset.Rule, fields []string) string {
+func (r *Reporter) typeWarnings() map[string]string {
+	warnings := map[string]string{}
+	for name := range r.census.types {
+		if r.sightings.missing(subject{typeKind, name}) {
+			warnings[name] = fmt.Sprintf("no event has had the type %q", name)
+		}
+	}
+	return warnings
+}
+
+func (r *Reporter) listWarnings(set *ruleset.Set) map[string]string {
+	warnings := map[string]string{}
+	for name := range r.census.lists {
+		if set.ListLen(name) == 0 {
+			warnings[name] = fmt.Sprintf("the list %q is empty", name)
+		}
+	}
+	return warnings
+}
+
+func (c causes) warnings(rule *ruleset.Rule) string {
 	const most = 10 // which fit the column
 	if rule.Mode == ruleset.Off {
 		return ""
 	}
-	var all []string
-	if name := rule.EventType; name != nil && r.sightings.missing(subject{typeKind, *name}) {
-		all = append(all, fmt.Sprintf("no event has had the type %q", *name))
-	}
-	for _, slot := range rule.Condition.Slots {
-		if warning := fields[slot]; warning != "" && !slices.Contains(all, warning) {
+	all := make([]string, 0, most)
+	add := func(warning string) {
+		if warning != "" && len(all) < most && !slices.Contains(all, warning) {
 			all = append(all, warning)
 		}
 	}
-	for _, list := range rule.Condition.Lists {
-		if set.ListLen(list) == 0 {
-			all = append(all, fmt.Sprintf("the list %q is empty", list))
-		}
+	if rule.EventType != nil {
+		add(c.types[*rule.EventType])
 	}
-	return strings.Join(all[:min(len(all), most)], "; ")
+	for _, slot := range rule.Condition.Slots {
+		add(c.fields[slot])
+	}
+	for _, list := range rule.Condition.Lists {
+		add(c.lists[list])
+	}
+	return shared(strings.Join(all, "; "))
 }
+
+// shared keeps one copy of a text that thousands of rules have alike.
+func shared(text string) string { return unique.Make(text).Value() }
 
 // warmth returns, by window slot, the event time from which the window covers its length, or 0.
 func (r *Reporter) warmth(set *ruleset.Set) []int64 {

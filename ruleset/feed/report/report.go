@@ -27,9 +27,11 @@ const (
 	beatPause = 100 * time.Millisecond
 
 	statsEvery = time.Second
-	// restFactor keeps tens of thousands of busy rules from loading the server.
-	restFactor  = 30
-	longestRest = 30 * time.Second
+	// Tens of thousands of rows go out as a trickle. In a burst they would hold up the server, and
+	// the rule changes that come through the same binlog.
+	trickleRows  = 100
+	tricklePause = 25 * time.Millisecond
+	farewellRows = 500
 
 	farewellTimeout = 3 * time.Second
 )
@@ -74,16 +76,32 @@ type Reporter struct {
 	instance Instance
 	options  Options
 	started  time.Time
+	empty    *ruleset.Set
 
+	pace      pace // of the round under way
+	census    census
 	counts    counts
 	sightings sightings
-	notes     map[string]note // as last written, by rule; nil until they have been read
+
+	notes map[string]note // as last written, by rule; nil until they have been read
+	// The notes are up to date for the rules of this Set, given these causes.
+	noted  *ruleset.Set
+	causes causes
+}
+
+// A pace says how fast a round goes.
+type pace struct {
+	*pause.Pacer
+	chunkRows int
+	rest      func() error // between chunks; an error ends the round
 }
 
 // New takes a pool from history.Open, and an Instance that has a Set.
 func New(db *sqlx.DB, instance Instance, options Options) *Reporter {
+	empty := ruleset.Empty(instance.Current().Options)
 	return &Reporter{
-		db: db, instance: instance, options: options, started: time.Now(),
+		db: db, instance: instance, options: options, started: time.Now(), empty: empty, noted: empty,
+		census: census{set: empty, types: map[string]int{}, lists: map[string]int{}},
 		counts: counts{}, sightings: sightings{known: map[subject]bool{}, since: map[subject]int64{}},
 	}
 }
@@ -103,16 +121,17 @@ func (r *Reporter) Run(ctx context.Context) {
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewellTimeout, cancel) })()
-	for failing := false; ctx.Err() == nil; {
-		started := time.Now()
-		err := r.writeStats(lasting)
-		rest := min(restFactor*time.Since(started), longestRest)
-		if failing = logOnce(ctx, "rule_status", err, failing); failing {
-			rest = 0
-		}
-		pause.For(ctx, max(statsEvery, rest))
+	// A stop ends the round under way, so that the last one gets to the counts at once.
+	rest := func() error {
+		pause.For(ctx, tricklePause)
+		return ctx.Err()
+	}
+	for failing := false; ctx.Err() == nil; pause.For(ctx, statsEvery) {
+		r.pace = pace{pause.NewPacer(ctx), trickleRows, rest}
+		failing = logOnce(ctx, "rule_status", r.writeStats(lasting), failing)
 	}
 	loops.Wait()
+	r.pace = pace{pause.NewPacer(ctx), farewellRows, func() error { return nil }}
 	logOnce(lasting, "rule_status", r.writeStats(lasting), false)
 	_, err := r.db.ExecContext(lasting, "DELETE FROM rule_heartbeats WHERE server_id = ?", r.options.ServerID)
 	logOnce(lasting, "rule_instances", err, false)
@@ -132,7 +151,8 @@ func (r *Reporter) beat(ctx context.Context) error {
 
 func (r *Reporter) writeStats(ctx context.Context) error {
 	set := r.instance.Current()
-	if err := r.writeCounts(ctx, set); err != nil {
+	r.follow(set)
+	if err := r.writeCounts(ctx); err != nil {
 		return err
 	}
 	if err := r.shareSightings(ctx, set); err != nil {
@@ -142,15 +162,20 @@ func (r *Reporter) writeStats(ctx context.Context) error {
 }
 
 // upsert writes rows in chunks, and calls written for each once it is committed.
-func upsert[T any](ctx context.Context, db *sqlx.DB, into, onDuplicate string, rows []T, values func(T) []any, written func(T)) error {
-	const chunkRows = 500
-	for chunk := range slices.Chunk(rows, chunkRows) {
-		var args []any
+func upsert[T any](ctx context.Context, r *Reporter, into, onDuplicate string, rows []T, values func(T) []any, written func(T)) error {
+	var args []any
+	for chunk := range slices.Chunk(rows, r.pace.chunkRows) {
+		if len(args) > 0 {
+			if err := r.pace.rest(); err != nil {
+				return err
+			}
+		}
+		args = args[:0]
 		for _, row := range chunk {
 			args = append(args, values(row)...)
 		}
 		query := "INSERT INTO " + into + " VALUES " + history.Tuples(len(args)/len(chunk), args) + " ON DUPLICATE KEY UPDATE " + onDuplicate
-		if _, err := db.ExecContext(ctx, query, args...); err != nil {
+		if _, err := r.db.ExecContext(ctx, query, args...); err != nil {
 			return err
 		}
 		for _, row := range chunk {

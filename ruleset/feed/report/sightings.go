@@ -66,19 +66,15 @@ func (r *Reporter) shareSightings(ctx context.Context, set *ruleset.Set) error {
 		}
 		look(at, traffic.SawField(f.Path.String()), s.since[at])
 	}
-	types := map[string]bool{}
-	for rule := range set.Rules() {
-		if name := rule.EventType; name != nil && !types[*name] {
-			types[*name] = true
-			look(subject{typeKind, *name}, traffic.SawType(*name), 0)
-		}
+	for name := range r.census.types {
+		look(subject{typeKind, name}, traffic.SawType(name), 0)
 	}
 	if s.events = events; !unsettled {
 		return nil
 	}
 
 	slices.SortFunc(news, func(a, b sighting) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
-	err := upsert(ctx, r.db, "rule_sightings (kind, name, seen)", "seen = seen OR VALUES(seen)", news,
+	err := upsert(ctx, r, "rule_sightings (kind, name, seen)", "seen = seen OR VALUES(seen)", news,
 		func(n sighting) []any { return []any{n.Kind, n.Name, n.Seen} }, func(sighting) {})
 	if err != nil {
 		return err
