@@ -2,7 +2,6 @@ package txn
 
 import (
 	"context"
-	"encoding/binary"
 	"math"
 	"time"
 
@@ -12,11 +11,10 @@ import (
 )
 
 const (
-	batchOverhead  = 61
-	recordOverhead = 1 + 4*binary.MaxVarintLen32 + 2*binary.MaxVarintLen64
-	headerOverhead = 2 * binary.MaxVarintLen32
-	// batchBytes is the usual limit of a broker, and is large enough to make a batch's overhead negligible.
-	batchBytes = 1 << 20
+	// usualLimit is a broker's for a batch, unless it is told otherwise.
+	usualLimit = 1 << 20
+	// batchBytes makes a batch's overhead negligible, and lets it stay in the processor's cache.
+	batchBytes = 512 << 10
 	// maxMillis is the last timestamp that sarama, which counts in nanoseconds, can write.
 	maxMillis = math.MaxInt64 / int64(time.Millisecond)
 )
@@ -39,7 +37,7 @@ func NewTarget(ctx context.Context, client *cluster.Client, topic cluster.Topic,
 	if err != nil {
 		return nil, err
 	}
-	room := min(settings.Int("max.message.bytes", batchBytes), settings.Int("segment.bytes", math.MaxInt32), int64(sarama.MaxRequestSize/2))
+	room := min(settings.Int("max.message.bytes", usualLimit), settings.Int("segment.bytes", math.MaxInt32), int64(sarama.MaxRequestSize/2))
 	room -= batchOverhead
 	if codec != sarama.CompressionNone || settings["compression.type"] != "producer" {
 		room -= 64 + room/256 // data that does not compress grows a little

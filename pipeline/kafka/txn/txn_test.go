@@ -100,6 +100,8 @@ func TestEveryCodecKeepsRecordsAndTheirOrder(t *testing.T) {
 					Headers: []*sarama.RecordHeader{{Key: []byte("n"), Value: fmt.Append(nil, i)}},
 				})
 			}
+			want = append(want, txn.Record{Key: []byte{}, Millis: now, Headers: []*sarama.RecordHeader{{Key: []byte{}}}})
+			want = append(want, txn.Record{Value: []byte{}, Millis: now - 1<<36, Headers: []*sarama.RecordHeader{}})
 			require.NoError(t, w.commit(w.member, 1, want...))
 			require.Equal(t, want, w.read(0))
 			require.Equal(t, want[7:], w.read(7), "from the middle of a batch")
