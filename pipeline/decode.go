@@ -17,15 +17,15 @@ var byteOrderMark = []byte("\uFEFF")
 // trim returns a record without what editors and exports put around its JSON.
 func trim(value []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(value, byteOrderMark)) }
 
-// decode scans every record and joins its lookups. One that cannot be read becomes a dead letter.
-func (w *worker) decode() {
+// decode scans every record and joins its lookups.
+func (w *worker) decode(unreadable func(record int, reason error)) {
 	b := &w.batch
 	b.layOut()
 	w.scratch.Reset()
 	w.env.Lists = b.Set
 	for i := range b.Records {
 		if err := w.decodeRecord(i); err != nil {
-			w.bury(i, err)
+			unreadable(i, err)
 		}
 	}
 	w.watch.observe(b)
@@ -54,6 +54,7 @@ func (w *worker) decodeRecord(i int) error {
 	return nil
 }
 
+// bury makes a dead letter.
 func (w *worker) bury(record int, reason error) {
 	b := &w.batch
 	keep := math.MaxInt

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -71,12 +72,10 @@ func rehearse(set *ruleset.Set, rule *ruleset.Rule, events [][]byte) (*worker, e
 	for _, text := range events {
 		b.Records = append(b.Records, Record{Value: text, Time: now})
 	}
-	b.layOut()
-	w.env.Lists = set
-	for i := range events {
-		if err := w.decodeRecord(i); err != nil {
-			return nil, fmt.Errorf("event %d: %w", i+1, err)
-		}
+	var first error
+	w.decode(func(i int, err error) { first = cmp.Or(first, fmt.Errorf("event %d: %w", i+1, err)) })
+	if first != nil {
+		return nil, first
 	}
 	w.askWindows()
 	if err := window.NewShard(window.Options{}).Count(&b.Windows[0].Asks, &b.Windows[0].Answers); err != nil {

@@ -6,6 +6,8 @@ import (
 	"runtime"
 
 	"golang.org/x/sys/unix"
+
+	"rulecast/internal/scratch"
 )
 
 // A spillFile is written with system calls and mapped read-only, so that a full disk is an error and never a SIGBUS.
@@ -15,14 +17,8 @@ type spillFile struct {
 }
 
 func createSpillFile(dir string) (*spillFile, error) {
-	file, err := os.CreateTemp(dir, "table-*")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return &spillFile{file: file}, nil
+	file, err := scratch.Create(dir)
+	return &spillFile{file: file}, err
 }
 
 func (f *spillFile) append(data []byte) error {

@@ -1,122 +1,72 @@
 package state
 
-import (
-	"cmp"
-
-	"os"
-
-	"rulecast/pipeline/window"
-)
-
-// Shares of the memory budget, in percent. What they leave is for the copies that a flush makes.
+// Shares of the memory budget, in percent. What they leave is for the copies that a flush or an eviction makes.
 const (
-	loadShare   = 70  // up to here, a shard that is opened keeps its keys in memory
-	evictShare  = 85  // from here, keys are evicted to the spills
-	targetShare = 82  // down to here
-	waitShare   = 100 // from here, counting waits for the flush that is under way
-	spillShare  = 60  // when the spills' indexes take this much, their oldest keys are left to Badger
+	loadShare  = 70 // up to here, a shard that is opened keeps its keys in memory
+	evictShare = 85 // from here, keys are evicted to the spills
+	stepShare  = 12 // this much of them at a time
+	// The spills take no more than this from the keys in memory. If they need more, the budget is overdrawn.
+	spillShare = 60
 )
 
 const (
-	// A spill is rewritten when its file has grown by this factor, and this much more.
-	spillGrowth = 3
-	spillSlack  = 1 << 20
-	// spaceStep is how much a spill grows between two looks at the free space.
-	spaceStep = 16 << 20
+	// maxStep keeps the pause of one eviction short, however large the budget is.
+	maxStep = 8 << 20
+	// tidyEvery is the number of ticks after which a spill that gets no new keys is searched for what has expired.
+	tidyEvery = 1 << 16
 )
 
 func (s *Store) share(percent int64) int64 { return s.options.Memory / 100 * percent }
 
 func (s *Store) isOver(percent int64) bool {
-	return s.options.Memory > 0 && s.memory.Load() > s.share(percent)
-}
-
-func (s *Store) areSpillsFull() bool {
-	return s.options.Memory > 0 && s.spilled.Load()*spillKeyBytes > s.share(spillShare)
+	return s.options.Memory > 0 && s.resident.Load()+min(s.spillMemory.Load(), s.share(spillShare)) > s.share(percent)
 }
 
 // account brings the store's totals up to date.
 func (l *lane) account() {
-	usage, spilled := l.windows.Usage(), int64(l.spill.keys())
-	if usage.Bytes += spilled * spillKeyBytes; usage != l.usage || spilled != l.spilled {
-		l.store.memory.Add(usage.Bytes - l.usage.Bytes)
+	if usage := l.windows.Usage(); usage != l.usage {
+		l.store.resident.Add(usage.Bytes - l.usage.Bytes)
 		l.store.keys.Add(usage.Keys - l.usage.Keys)
-		l.store.spilled.Add(spilled - l.spilled)
-		l.usage, l.spilled = usage, spilled
+		l.usage = usage
 	}
 }
 
-// keepBudget evicts the lane's share of what the store has too much.
+func (l *lane) accountSpill() {
+	now := l.spill.footprint()
+	l.store.spillKeys.Add(now.keys - l.spilled.keys)
+	l.store.spillMemory.Add(now.memory - l.spilled.memory)
+	l.store.spillDisk.Add(now.disk - l.spilled.disk)
+	l.spilled = now
+}
+
+// keepBudget evicts the lane's share of a step, and of what the store has too much.
 func (l *lane) keepBudget() error {
 	l.account()
-	defer l.account()
-	if l.spill != nil {
-		canRelease := l.store.areSpillsFull() && l.released != l.flushed
-		if canRelease || l.spill.size > spillGrowth*l.rewritten+spillSlack {
-			if err := l.rewriteSpill(); err != nil {
-				return err
-			}
-			l.account()
-		}
-	}
-	if !l.store.isOver(evictShare) {
+	over := l.store.isOver(evictShare)
+	if !over && (len(l.spill.runs) == 0 || l.windows.Tick()-l.tidied < tidyEvery) {
 		return nil
 	}
-	share := float64(l.usage.Bytes) / float64(l.store.memory.Load())
-	return l.evict(int64(share*float64(l.store.share(targetShare))) - l.spilled*spillKeyBytes)
-}
-
-func (l *lane) evict(bytes int64) (err error) {
-	if l.spill == nil {
-		if l.spill, err = l.store.newSpill(0); err != nil {
+	defer l.accountSpill()
+	if over {
+		if err := l.evict(); err != nil {
 			return err
 		}
 	}
-	before := l.spill.size
-	l.windows.Evict(bytes, l.spill.put)
-	if err := l.spill.writer.Flush(); err != nil || before/spaceStep == l.spill.size/spaceStep {
-		return err
-	}
-	return checkSpace(l.store.spillDir(), spaceStep, freeSpace)
+	l.tidied = l.windows.Tick()
+	return l.spill.tidy(l.windows.Summary())
 }
 
-func (s *Store) spillDir() string { return cmp.Or(s.options.Dir, os.TempDir()) }
+func (l *lane) evict() error {
+	defer l.account()
+	s := l.store
+	share := float64(l.usage.Bytes) / float64(max(s.resident.Load(), 1))
+	allowed := int64(share * float64(s.share(evictShare)-min(s.spillMemory.Load(), s.share(spillShare))))
+	step := min(int64(share*float64(s.share(stepShare))), maxStep)
 
-func (s *Store) newSpill(bytes int64) (*spill, error) {
-	if err := checkSpace(s.spillDir(), bytes, freeSpace); err != nil {
-		return nil, err
+	var evicted copies
+	l.windows.Evict(allowed-step, func(name, value []byte) { evicted.add(nil, name, value) })
+	if evicted.count == 0 {
+		return nil
 	}
-	return newSpill(s.spillDir())
-}
-
-// rewriteSpill drops the copies that were taken back or have expired. If the spills are full, it also
-// leaves up to a quarter of the keys to Badger.
-func (l *lane) rewriteSpill() error {
-	next, err := l.store.newSpill(l.spill.size / 2)
-	if err != nil {
-		return err
-	}
-	old, summary, surplus := l.spill, l.windows.Summary(), 0
-	if l.store.areSpillsFull() {
-		surplus, l.released = old.keys()/4+1, l.flushed
-	}
-	l.spill = next
-	err = old.moveTo(next, func(p pair) (bool, error) {
-		if expired, err := summary.Expired(p.key, p.value); expired || err != nil {
-			surplus--
-			return false, err
-		}
-		if surplus <= 0 || window.StampOf(p.value) > l.flushed {
-			return true, nil
-		}
-		surplus--
-		return false, l.windows.Load(p.key, p.value, false)
-	})
-	l.rewritten = next.size
-	return err
-}
-
-// needsFlush reports whether the lane has enough unsaved keys that a flush would make room in the spills.
-func (l *lane) needsFlush() bool {
-	return l.released == l.flushed && l.spilled > 0 && l.windows.Tick()-l.flushed > uint64(l.spilled/8)
+	return l.spill.add(&evicted)
 }

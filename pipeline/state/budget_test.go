@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,7 +14,7 @@ import (
 )
 
 func TestLocalSpillsToATemporaryDirectory(t *testing.T) {
-	const keys, budget = 40_000, 800_000
+	const keys, budget = 40_000, 400_000
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	store := open(t, Options{Memory: budget})
@@ -27,12 +28,12 @@ func TestLocalSpillsToATemporaryDirectory(t *testing.T) {
 			for _, a := range answers.Items {
 				require.Equal(t, event.FromInt(int64(round+1)), a.Value)
 			}
-			peak = max(peak, store.memory.Load())
+			peak = max(peak, store.Usage().Memory)
 		}
 	}
-	assert.Less(t, peak, int64(budget*3/2))
-	assert.Positive(t, store.Usage().Disk, "the spill's index alone would outgrow its share")
-	assert.Less(t, store.Usage().Keys, int64(keys/3))
+	assert.Less(t, peak, int64(budget))
+	assert.Positive(t, store.Usage().Disk)
+	assert.Less(t, store.Usage().Keys, int64(keys/6))
 	require.NoError(t, local.Save())
 	require.NoError(t, store.Close())
 	left, _ := os.ReadDir(temporary)
@@ -60,7 +61,7 @@ type countingDisk struct {
 	reads int
 }
 
-func (d *countingDisk) Read([]byte, func([]byte) error) error {
+func (d *countingDisk) ReadStored([]byte, func([]byte) error) error {
 	d.reads++
 	return nil
 }
@@ -68,10 +69,62 @@ func (d *countingDisk) Read([]byte, func([]byte) error) error {
 func TestLaneThatLostItsSpillAnswersNoMore(t *testing.T) {
 	shard := openShard(t, openClosing(t, Options{Dir: t.TempDir(), Memory: 200_000}), 0)
 	count(t, shard, pack(0, 5000, 0))
-	require.NoError(t, shard.lanes[Windows].spill.file.Close())
-	flush := shard.Freeze()
-	_, err := shard.Count(Windows, pack(0, 1, 0), &window.Answers{})
+	require.NoError(t, shard.lanes[Windows].spill.runs[0].file.Close())
+	require.ErrorIs(t, shard.Freeze().Write(Checkpoint{Offset: 1}), os.ErrClosed)
+	_, err := shard.Count(Windows, pack(0, 5000, 0), &window.Answers{})
 	require.ErrorIs(t, err, os.ErrClosed)
-	require.ErrorIs(t, flush.Write(Checkpoint{Offset: 1}), os.ErrClosed)
+	_, err = shard.Count(Windows, pack(5000, 5001, 0), &window.Answers{})
+	require.ErrorIs(t, err, os.ErrClosed)
 	assert.Zero(t, shard.Checkpoint())
+}
+
+func TestKeysAskedAgainAndAgainLeaveFewCopies(t *testing.T) {
+	const keys = 5000
+	store := openClosing(t, Options{Memory: 100_000})
+	shard := openShard(t, store, 0)
+	for round := range 20 {
+		for i := 0; i < keys; i += 100 {
+			count(t, shard, pack(i, i+100, time.Duration(round)*40*time.Minute))
+			require.Less(t, store.spillKeys.Load(), int64(3*keys))
+			require.Less(t, len(shard.lanes[Windows].spill.runs), 16)
+		}
+	}
+	require.Greater(t, store.spillKeys.Load(), int64(keys/2))
+}
+
+func TestASpillExpiresWhenNothingIsEvicted(t *testing.T) {
+	store := openClosing(t, Options{Memory: 200_000})
+	shard := openShard(t, store, 0)
+	count(t, shard, pack(0, 5000, 0))
+	require.Positive(t, store.Usage().Disk)
+	for i := range 2 * tidyEvery / 100 {
+		count(t, shard, pack(0, 100, time.Duration(i)*time.Minute*10))
+	}
+	assert.Zero(t, store.Usage().Disk)
+}
+
+func TestAFlushOutlivesTheMergeOfItsRuns(t *testing.T) {
+	const keys = 5000
+	store := openClosing(t, Options{Dir: t.TempDir(), Memory: 100_000})
+	shard := openShard(t, store, 0)
+	countAll := func() {
+		for i := 0; i < keys; i += 100 {
+			count(t, shard, pack(i, i+100, 0))
+		}
+	}
+	countAll()
+	countAll()
+	flush := shard.Freeze()
+	countAll()
+	countAll()
+	require.NotContains(t, shard.lanes[Windows].spill.runs, flush.spills[Windows].runs[0])
+	require.NoError(t, flush.Write(Checkpoint{Offset: 1}))
+	shard.Close()
+
+	var answers window.Answers
+	_, err := openShard(t, store, 0).Count(Windows, pack(0, keys, 0), &answers)
+	require.NoError(t, err)
+	for _, a := range answers.Items {
+		require.Equal(t, event.FromInt(3), a.Value)
+	}
 }

@@ -35,13 +35,13 @@ type disk struct {
 	writers   sync.RWMutex // Badger fails the writes that meet a DropPrefix
 }
 
-func openDisk(dir string, durable bool) (*disk, error) {
+func openDisk(dir string) (*disk, error) {
 	lock, err := lockDir(dir)
 	if err != nil {
 		return nil, err
 	}
 	d := &disk{dir: dir, lock: lock, freeSpace: freeSpace}
-	if err := d.openBadger(durable); err != nil {
+	if err := d.openBadger(); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return d, nil
@@ -64,11 +64,11 @@ func lockDir(dir string) (*os.File, error) {
 	return lock, nil
 }
 
-func (d *disk) openBadger(durable bool) (err error) {
+func (d *disk) openBadger() (err error) {
 	if err := checkSpace(d.dir, 0, d.freeSpace); err != nil {
 		return err
 	}
-	o := badgerOptions(d.dir, durable)
+	o := badgerOptions(d.dir)
 	if err := verifyTables(o); err != nil {
 		return err
 	}
@@ -78,10 +78,10 @@ func (d *disk) openBadger(durable bool) (err error) {
 	return nil
 }
 
-func badgerOptions(dir string, durable bool) badger.Options {
+func badgerOptions(dir string) badger.Options {
 	return badger.DefaultOptions(filepath.Join(dir, badgerFolder)).
 		WithLogger(badgerLog{}).WithMetricsEnabled(false).
-		WithSyncWrites(durable).WithDetectConflicts(false).
+		WithSyncWrites(true).WithDetectConflicts(false).
 		WithMemTableSize(8 << 20).WithNumMemtables(2).WithNumCompactors(2).
 		WithCompression(options.None).WithBlockCacheSize(0).
 		WithValueThreshold(64 << 10).WithValueLogFileSize(maxValue).WithValueLogMaxEntries(256).

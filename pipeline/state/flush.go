@@ -23,14 +23,14 @@ type Flush struct {
 	cost    time.Duration
 }
 
-// A frozenSpill holds nothing but the keys that were in a lane's spill.
+// A frozenSpill is what a lane's spill held that may not be in Badger.
 type frozenSpill struct {
-	spillView
+	*spill
 	prefix  []byte
 	flushed uint64 // keys stamped up to here are in Badger already
 }
 
-// Freeze copies the changed keys. Counting may go on at once.
+// Freeze copies the changed keys. Counting may go on at once. The store must have a directory.
 func (s *Shard) Freeze() *Flush {
 	start := time.Now()
 	s.mu.Lock()
@@ -45,9 +45,7 @@ func (s *Shard) Freeze() *Flush {
 	for i := range s.lanes {
 		l := &s.lanes[i]
 		summaries[i] = l.windows.Save(func(name, value []byte) { f.keys.add(l.prefix, name, value) })
-		if l.spill != nil && l.failed == nil {
-			l.failed = f.freezeSpill(l)
-		}
+		f.spills = append(f.spills, frozenSpill{l.spill.since(l.flushed), l.prefix, l.flushed})
 		f.err = cmp.Or(f.err, explain(l.failed))
 	}
 	for i := range s.lanes {
@@ -62,22 +60,10 @@ func (s *Shard) Freeze() *Flush {
 	return f
 }
 
-func (f *Flush) freezeSpill(l *lane) error {
-	defer l.account()
-	if err := l.rewriteSpill(); err != nil {
-		return err
-	}
-	view, err := l.spill.view()
-	if err == nil {
-		f.spills = append(f.spills, frozenSpill{view, l.prefix, l.flushed})
-	}
-	return err
-}
-
 // Discard gives a flush up. The next one takes its keys too.
 func (f *Flush) Discard() {
 	for _, frozen := range f.spills {
-		_ = frozen.file.Close() // it was only read
+		frozen.close()
 	}
 	f.spills = nil
 	f.shard.mu.Lock()
@@ -88,20 +74,10 @@ func (f *Flush) Discard() {
 // Write stores the keys, and then the checkpoint. All that was counted before Freeze must be committed
 // to the changelog, and nothing counted since may lie below the checkpoint's offset.
 func (f *Flush) Write(c Checkpoint) error {
-	f.shard.writing.Lock()
-	return f.writeAndUnlock(c)
-}
-
-func (f *Flush) writeAndUnlock(c Checkpoint) error {
-	s, start := f.shard, time.Now()
-	defer s.writing.Unlock()
+	s, d, start := f.shard, f.shard.store.disk, time.Now()
 	defer f.Discard()
 	if f.err != nil {
 		return f.err
-	}
-	d, err := s.store.needDisk()
-	if err != nil {
-		return err
 	}
 	f.saved.Checkpoint = c
 	checkpoint, err := json.Marshal(f.saved)
@@ -127,27 +103,37 @@ func (f *Flush) writeAndUnlock(c Checkpoint) error {
 	return err
 }
 
+// writeKeys ends with those that were in memory, as a spill may have older copies of them.
 func (f *Flush) writeKeys(d *disk) error {
+	if err := f.writeSpills(d); err != nil {
+		return err
+	}
+	return f.writeCopies(d, &f.keys)
+}
+
+func (f *Flush) writeSpills(d *disk) error {
+	var keys copies
 	for _, frozen := range f.spills {
-		err := frozen.each(func(_ int64, p pair) error {
+		err := eachNewest(frozen.runs, func(_ uint64, p pair) error {
 			if window.StampOf(p.value) > frozen.flushed {
-				f.keys.add(frozen.prefix, p.key, p.value)
+				keys.add(frozen.prefix, p.key, p.value)
 			}
-			if len(f.keys.slabs) < spillSlabs {
+			if len(keys.slabs) < spillSlabs {
 				return nil
 			}
-			return f.writeCopies(d)
+			return f.writeCopies(d, &keys)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return f.writeCopies(d)
+	return f.writeCopies(d, &keys)
 }
 
-func (f *Flush) writeCopies(d *disk) error {
-	keys := f.keys
-	f.keys, f.written = copies{}, f.written+keys.count
+// writeCopies empties keys.
+func (f *Flush) writeCopies(d *disk, keys *copies) error {
+	defer func() { *keys = copies{} }()
+	f.written += keys.count
 	return keys.write(d, keys.sorted())
 }
 

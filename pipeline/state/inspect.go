@@ -52,7 +52,7 @@ func inspectContents(dir, identity string) (string, error) {
 	case !errors.Is(err, os.ErrNotExist):
 		return "", fmt.Errorf("%w: chown -R the directory", err)
 	}
-	o := badgerOptions(dir, false).WithReadOnly(true)
+	o := badgerOptions(dir).WithReadOnly(true)
 	if err := verifyTables(o); err != nil {
 		return "", err
 	}

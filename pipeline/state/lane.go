@@ -1,6 +1,8 @@
 package state
 
 import (
+	"cmp"
+	"os"
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
@@ -32,13 +34,12 @@ type lane struct {
 	key     []byte
 	failed  error
 
-	spill     *spill // nil until a key is evicted
-	rewritten int64  // the spill's size when it was last rewritten
-	released  uint64 // flushed, when the spill last left keys to Badger
+	spill  spill
+	tidied uint64 // the tick at which that last was
 
 	// As the store's totals have them.
 	usage   window.Usage
-	spilled int64
+	spilled footprint
 
 	log        logMarks
 	summaryDue bool  // the next record starts with a summary
@@ -48,24 +49,25 @@ type lane struct {
 
 func (l *lane) init(store *Store, prefix []byte) {
 	l.store, l.prefix, l.summaryDue = store, prefix, true
+	l.spill.dir = cmp.Or(store.options.Dir, os.TempDir())
 	l.windows = window.NewShard(window.Options{Lateness: store.options.Lateness, Disk: l})
 }
 
-// TakeBack implements window.Disk.
-func (l *lane) TakeBack(name []byte, use func(value []byte) error) error {
-	return l.spill.take(name, use)
+// ReadEvicted implements window.Disk.
+func (l *lane) ReadEvicted(name []byte, use func(value []byte) error) error {
+	return l.spill.read(name, use)
 }
 
-// Read implements window.Disk.
-func (l *lane) Read(name []byte, use func(value []byte) error) error {
+// ReadStored implements window.Disk.
+func (l *lane) ReadStored(name []byte, use func(value []byte) error) error {
 	if l.view == nil {
-		l.view = l.store.disk.Load().db.NewTransaction(false)
+		l.view = l.store.disk.db.NewTransaction(false)
 	}
 	l.key = append(append(l.key[:0], l.prefix...), name...)
 	return read(l.view, l.key, use)
 }
 
-// closeView must come before any key is left to Badger, which a view might be too old to see.
+// closeView lets Badger drop the versions that the view could see.
 func (l *lane) closeView() {
 	if l.view != nil {
 		l.view.Discard()
@@ -90,11 +92,10 @@ func (l *lane) load(d *disk, last savedLane, offset int64) error {
 func (l *lane) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.spill != nil {
-		_ = l.spill.file.Close() // nothing in it is wanted
-	}
-	l.windows, l.spill = window.NewShard(window.Options{}), nil
+	l.spill.close()
+	l.windows = window.NewShard(window.Options{})
 	l.account()
+	l.accountSpill()
 }
 
 func (l *lane) coveredSince(series uint64) (int64, bool) {

@@ -35,8 +35,7 @@ func (l *Local) Count(on Lane, asks *window.Asks, answers *window.Answers) error
 	defer l.mu.Unlock()
 	if l.failed == nil && l.shard.FlushDue() {
 		flush := l.shard.Freeze()
-		l.shard.writing.Lock() // here, so that the next Count can wait for it
-		l.writes.Go(func() { l.fail(flush.writeAndUnlock(Checkpoint{})) })
+		l.writes.Go(func() { l.fail(flush.Write(Checkpoint{})) })
 	}
 	return l.failed
 }
@@ -51,7 +50,7 @@ func (l *Local) fail(err error) {
 // The shard stays open until the store closes, so that a last report still finds its coverage.
 func (l *Local) Save() error {
 	l.writes.Wait()
-	if l.failed != nil || l.shard.store.options.Dir == "" || !l.shard.isChanged() {
+	if l.failed != nil || l.shard.store.disk == nil || !l.shard.isChanged() {
 		return l.failed
 	}
 	return l.shard.Freeze().Write(Checkpoint{})

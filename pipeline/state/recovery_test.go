@@ -93,12 +93,12 @@ func (r *trial) disturb(on Lane, last *window.Asks) {
 	case n < 16:
 		r.stepFlush(int64(len(r.log)))
 	case n < 19 && r.frozen != nil: // a crash amid the keys of a flush, or after them
-		share := r.stream.IntN(3) + 1
-		some := slices.DeleteFunc(r.frozen.keys.sorted(), func(spot) bool { return r.stream.IntN(3) >= share })
-		require.NoError(r.t, r.frozen.keys.write(r.store.disk.Load(), some))
-		if r.frozen.keys = (copies{}); r.stream.IntN(2) == 0 {
-			require.NoError(r.t, r.frozen.writeKeys(r.store.disk.Load())) // those of the spills
+		if r.stream.IntN(2) == 0 {
+			require.NoError(r.t, r.frozen.writeSpills(r.store.disk))
 		}
+		share := r.stream.IntN(4)
+		some := slices.DeleteFunc(r.frozen.keys.sorted(), func(spot) bool { return r.stream.IntN(3) >= share })
+		require.NoError(r.t, r.frozen.keys.write(r.store.disk, some))
 		r.frozen.Discard()
 		r.recover()
 	case n == 19 && r.frozen != nil:

@@ -34,8 +34,6 @@ type Shard struct {
 	number int
 	lanes  [laneCount]lane
 
-	writing sync.Mutex // held while a flush is written
-
 	mu         sync.Mutex
 	checkpoint Checkpoint
 	trim       int64
@@ -71,7 +69,7 @@ func (s *Store) Shard(number int) (*Shard, error) {
 }
 
 func (s *Shard) load() error {
-	d := s.store.disk.Load()
+	d := s.store.disk
 	if d == nil {
 		return nil
 	}
@@ -105,7 +103,7 @@ func explain(err error) error {
 
 // Wipe removes all that is stored of a shard that is not open.
 func (s *Store) Wipe(number int) error {
-	d := s.disk.Load()
+	d := s.disk
 	if d == nil {
 		return nil
 	}
@@ -167,10 +165,6 @@ func (s *Shard) Replay(offset int64, record []byte) error {
 
 // work runs f on a lane, within the memory budget. A lane that has failed may have lost keys, so it does no more.
 func (s *Shard) work(on Lane, f func(*lane) error) error {
-	if s.store.isOver(waitShare) {
-		s.writing.Lock()   // the spills are full, and only a flush makes room in them
-		s.writing.Unlock() //nolint:staticcheck // see above
-	}
 	l := &s.lanes[on]
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -34,11 +34,9 @@ func soak(t testing.TB, memory int64, lengths, keysPerPack int) (halves [2]peaks
 		alerts.Reset(1, at.Microseconds(), nil)
 
 		p := &halves[2*i/(lengths*packsPerLength)]
-		p.memory = max(p.memory, store.memory.Load())
-		if shard.FlushDue() || i%packsPerLength == 0 {
-			require.NoError(t, shard.Freeze().Write(Checkpoint{Offset: int64(i + 1)}))
-		}
+		p.memory = max(p.memory, store.Usage().Memory)
 		if i%packsPerLength == 0 {
+			require.NoError(t, shard.Freeze().Write(Checkpoint{Offset: int64(i + 1)}))
 			p.diskBytes, p.diskKeys = max(p.diskBytes, store.Usage().Disk), max(p.diskKeys, keysOnDisk(t, store))
 			p.records = max(p.records, int64(i+1)-shard.TrimOffset())
 		}
@@ -48,7 +46,7 @@ func soak(t testing.TB, memory int64, lengths, keysPerPack int) (halves [2]peaks
 
 func keysOnDisk(t testing.TB, store *Store) (n int64) {
 	prefix := []byte{keyPrefix}
-	require.NoError(t, store.disk.Load().scan(prefix, prefix, func(_, _ []byte) error {
+	require.NoError(t, store.disk.scan(prefix, prefix, func(_, _ []byte) error {
 		n++
 		return nil
 	}))
@@ -65,7 +63,7 @@ func TestStateLevelsOffUnderEverNewKeys(t *testing.T) {
 // With more flushes to a window than there are marks, marks are joined.
 func TestChangelogIsTrimmedCloseBehindTheWindow(t *testing.T) {
 	const packsPerLength = 3 * maxMarks
-	shard := openShard(t, openClosing(t, Options{}), 0)
+	shard := openShard(t, openClosing(t, Options{Dir: t.TempDir()}), 0)
 	for i := range int64(2 * packsPerLength) {
 		at := time.Duration(i) * time.Hour / packsPerLength
 		asks := pack(0, 1, at)

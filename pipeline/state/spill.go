@@ -1,150 +1,148 @@
 package state
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
+	"cmp"
 	"hash/maphash"
-	"io"
-	"math"
-	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
+	"rulecast/pipeline/window"
 )
 
-const (
-	spillAlign    = 8
-	maxSpill      = math.MaxUint32 * spillAlign
-	spillBuffer   = 32 << 10
-	firstRead     = 256 // most copies are shorter, and so take one read
-	spillKeyBytes = 16  // what a key takes up in the index, on average
-)
+// mergeRatio is how many times its size the runs after one must have, for all to be merged.
+// The oldest waits only for its own size, so that outdated copies take up no more than half.
+const mergeRatio = 3
 
 var spillSeed = maphash.MakeSeed()
 
-// A spill holds evicted keys in a scratch file, between memory and Badger. A key comes back from it
-// several times faster than from Badger, and may go there before it is committed. The file has no name,
-// so it ends with the process; Badger gets its keys with every flush.
+func hashOf(name []byte) uint64 { return maphash.Bytes(spillSeed, name) }
+
+// A spill holds a lane's evicted keys in scratch files, at three bytes of memory each. A key comes
+// back from it several times faster than from Badger, and may go there before it is committed.
+// The files end with the process; Badger gets their keys with every flush.
 //
-// The file is only appended to. The index says which of its copies count.
+// Each eviction writes a run. A key that comes back leaves its copy behind, until a merge meets a newer one.
 type spill struct {
-	file   *os.File
-	writer *bufio.Writer
-	size   int64
-	index  map[uint32]uint32 // from a hash of the name to the offset, in spillAlign bytes
-	buffer []byte
+	dir    string
+	runs   []*run // oldest first
+	buffer [2 * blockSize]byte
 }
 
-func newSpill(dir string) (*spill, error) {
-	file, err := os.CreateTemp(dir, "rulecast-spill-")
-	if err != nil {
-		return nil, err
+// A footprint is what a spill takes up.
+type footprint struct{ keys, memory, disk int64 }
+
+func (s *spill) footprint() (f footprint) {
+	for _, r := range s.runs {
+		f = footprint{f.keys + int64(r.keys), f.memory + r.memory(), f.disk + r.size()}
 	}
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return &spill{file: file, writer: bufio.NewWriterSize(file, spillBuffer), index: map[uint32]uint32{}}, nil
+	return f
 }
 
-func spillHash(name []byte) uint32 { return uint32(maphash.Bytes(spillSeed, name)) }
-
-func padded(size int) int { return (size + spillAlign - 1) &^ (spillAlign - 1) }
-
-func (s *spill) keys() int {
-	if s == nil {
-		return 0
-	}
-	return len(s.index)
-}
-
-// put refuses the rare key whose hash is taken. It can be taken back once the writer is flushed.
-func (s *spill) put(name, value []byte) bool {
-	hash := spillHash(name)
-	if _, taken := s.index[hash]; taken || s.size >= maxSpill {
-		return false
-	}
-	s.index[hash] = uint32(s.size / spillAlign)
-	data := appendCopy(s.writer.AvailableBuffer(), nil, name, value)
-	data = append(data, make([]byte, padded(len(data))-len(data))...)
-	_, _ = s.writer.Write(data) // Flush reports the error
-	s.size += int64(len(data))
-	return true
-}
-
-// take removes a key, if it is there, and passes its value to use.
-func (s *spill) take(name []byte, use func(value []byte) error) error {
-	hash := spillHash(name)
-	place, ok := s.index[hash]
-	if !ok {
-		return nil
-	}
-	offset := int64(place) * spillAlign
-	s.buffer = slices.Grow(s.buffer[:0], firstRead)
-	data := s.buffer[:min(firstRead, s.size-offset)]
-	_, err := s.file.ReadAt(data, offset)
-	if err == nil && copySize(data) > len(data) {
-		data = make([]byte, copySize(data))
-		_, err = s.file.ReadAt(data, offset)
-	}
-	if err != nil {
-		return err
-	}
-	p := readCopy(data)
-	if !bytes.Equal(p.key, name) {
-		return nil
-	}
-	delete(s.index, hash)
-	return use(p.value)
-}
-
-// moveTo puts the keys that keep accepts into an empty spill, the longest evicted first, and closes s.
-func (s *spill) moveTo(next *spill, keep func(pair) (bool, error)) error {
-	next.index = make(map[uint32]uint32, len(s.index))
-	err := spillView{s.file, s.size}.each(func(offset int64, p pair) error {
-		if place, ok := s.index[spillHash(p.key)]; !ok || int64(place)*spillAlign != offset {
-			return nil
+// read passes a key's value to use, if it is there.
+func (s *spill) read(name []byte, use func(value []byte) error) error {
+	hash := hashOf(name)
+	for _, r := range slices.Backward(s.runs) {
+		if !r.filter.MayHold(hash) {
+			continue
 		}
-		kept, err := keep(p)
-		if kept {
-			next.put(p.key, p.value)
-		}
-		return err
-	})
-	return errors.Join(err, next.writer.Flush(), s.file.Close())
-}
-
-// A spillView is the copies that a spill's file held at some moment.
-type spillView struct {
-	file *os.File
-	size int64
-}
-
-// view returns a view with a file of its own to close, which outlives the spill.
-func (s *spill) view() (spillView, error) {
-	fd, err := unix.Dup(int(s.file.Fd()))
-	if err != nil {
-		return spillView{}, err
-	}
-	return spillView{os.NewFile(uintptr(fd), s.file.Name()), s.size}, nil
-}
-
-func (v spillView) each(visit func(offset int64, p pair) error) error {
-	in := bufio.NewReaderSize(io.NewSectionReader(v.file, 0, v.size), spillBuffer)
-	var data []byte
-	for offset := int64(0); offset < v.size; offset += int64(len(data)) {
-		header, err := in.Peek(copyHeader)
-		if err != nil {
+		if value, err := r.find(hash, name, s.buffer[:]); err != nil {
 			return err
-		}
-		size := padded(copySize(header))
-		data = slices.Grow(data[:0], size)[:size]
-		if _, err := io.ReadFull(in, data); err != nil {
-			return err
-		}
-		if err := visit(offset, readCopy(data)); err != nil {
-			return err
+		} else if value != nil {
+			return use(value)
 		}
 	}
 	return nil
+}
+
+// add writes some keys as a run.
+func (s *spill) add(keys *copies) error {
+	type hashed struct {
+		hash uint64
+		spot
+	}
+	order := make([]hashed, 0, keys.count)
+	for at, p := range keys.all() {
+		order = append(order, hashed{hashOf(p.key), at})
+	}
+	slices.SortFunc(order, func(a, b hashed) int {
+		if a.hash != b.hash {
+			return cmp.Compare(a.hash, b.hash)
+		}
+		return bytes.Compare(keys.at(a.spot).key, keys.at(b.spot).key)
+	})
+
+	w, err := newRunWriter(s.dir, keys.count, keys.size)
+	if err != nil {
+		return err
+	}
+	for i := 0; i < len(order) && err == nil; i++ {
+		err = w.add(order[i].hash, keys.at(order[i].spot))
+	}
+	r, err := w.finish(err)
+	if err == nil {
+		s.runs = append(s.runs, r)
+	}
+	return err
+}
+
+// tidy drops the runs that have expired, and merges those that are due.
+func (s *spill) tidy(now *window.Summary) error {
+	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool {
+		expired := !now.Keeps(r.span)
+		if expired {
+			r.release()
+		}
+		return expired
+	})
+	from, newer := len(s.runs), int64(0)
+	for i, r := range slices.Backward(s.runs) {
+		if newer >= mergeRatio*r.size() || i == 0 && newer >= r.size() {
+			from = i
+		}
+		newer += r.size()
+	}
+	if from == len(s.runs) {
+		return nil
+	}
+	return s.merge(from, now)
+}
+
+// merge makes one run of the newest ones, without the keys that have expired.
+func (s *spill) merge(from int, now *window.Summary) error {
+	old := spill{runs: slices.Clone(s.runs[from:])}
+	most := old.footprint()
+	w, err := newRunWriter(s.dir, int(most.keys), most.disk)
+	if err != nil {
+		return err
+	}
+	merged, err := w.finish(eachNewest(old.runs, func(hash uint64, p pair) error {
+		if expired, err := now.Expired(p.key, p.value); expired || err != nil {
+			return err
+		}
+		return w.add(hash, p)
+	}))
+	if err == nil {
+		s.runs = append(slices.Delete(s.runs, from, len(s.runs)), merged)
+		old.close()
+	}
+	return err
+}
+
+// since returns a spill of the runs that have keys stamped after a tick. They last until it is closed too.
+func (s *spill) since(tick uint64) *spill {
+	shared := &spill{}
+	for _, r := range s.runs {
+		if r.span.Stamp() > tick {
+			r.users.Add(1)
+			shared.runs = append(shared.runs, r)
+		}
+	}
+	return shared
+}
+
+func (s *spill) close() {
+	for _, r := range s.runs {
+		r.release()
+	}
+	s.runs = nil
 }

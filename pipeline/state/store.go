@@ -4,15 +4,14 @@
 // it last changed. So replaying the changelog from the checkpoint gives the same shard whichever
 // of the later values reached the disk, and so does replaying all that has not been trimmed.
 //
-// Keys beyond the budget go to a scratch file first, at 16 bytes of memory each. When that is too much
-// as well, they are left to Badger, at 2 bytes each in a filter that spares new keys the read.
+// Keys beyond the budget are evicted to scratch files. Those that do not fit when a shard is opened are
+// read from Badger once they are asked. Either way a filter in memory spares new keys the read.
 package state
 
 import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -42,7 +41,7 @@ var (
 
 // Options configure a Store.
 type Options struct {
-	Dir        string        // if empty, state lasts until Close, and a temporary directory takes what memory cannot
+	Dir        string        // if empty, state lasts until Close, and the temporary directory takes what memory cannot
 	Memory     int64         // bytes for the keys of all shards; 0 is no limit
 	Lateness   time.Duration // how long entries are kept past their window
 	FlushEvery time.Duration // 0 adapts the interval to what a flush costs
@@ -51,12 +50,11 @@ type Options struct {
 // A Store is a state directory. It is safe for concurrent use.
 type Store struct {
 	options Options
+	disk    *disk // nil without a directory
 
 	// Totals of all open shards.
-	memory, keys, spilled atomic.Int64
-
-	opening sync.Mutex
-	disk    atomic.Pointer[disk] // nil until a temporary one is needed
+	resident, keys                    atomic.Int64
+	spillKeys, spillMemory, spillDisk atomic.Int64
 
 	mu     sync.Mutex
 	shards map[int]*Shard
@@ -68,7 +66,7 @@ func Open(o Options) (*Store, error) {
 	if o.Dir == "" {
 		return s, nil
 	}
-	d, err := openDisk(o.Dir, true)
+	d, err := openDisk(o.Dir)
 	if err == nil {
 		if err = d.checkFormat(); err != nil {
 			err = errors.Join(err, d.close())
@@ -77,27 +75,8 @@ func Open(o Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o.Dir, err)
 	}
-	s.disk.Store(d)
+	s.disk = d
 	return s, nil
-}
-
-// needDisk returns the disk, making the temporary one if that is still to do.
-func (s *Store) needDisk() (*disk, error) {
-	s.opening.Lock()
-	defer s.opening.Unlock()
-	if d := s.disk.Load(); d != nil {
-		return d, nil
-	}
-	dir, err := os.MkdirTemp("", "rulecast-state-")
-	if err != nil {
-		return nil, fmt.Errorf("make room for state beyond --memory: %w", err)
-	}
-	d, err := openDisk(dir, false)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", dir, err), os.RemoveAll(dir))
-	}
-	s.disk.Store(d)
-	return d, nil
 }
 
 // Close closes the directory, and flushes nothing. No shard may be counting or writing.
@@ -105,15 +84,10 @@ func (s *Store) Close() error {
 	for _, shard := range s.openShards() {
 		shard.Close()
 	}
-	d := s.disk.Load()
-	if d == nil {
+	if s.disk == nil {
 		return nil
 	}
-	err := d.close()
-	if s.options.Dir == "" {
-		err = errors.Join(err, os.RemoveAll(d.dir))
-	}
-	return err
+	return s.disk.close()
 }
 
 func (d *disk) checkFormat() error {
@@ -133,7 +107,7 @@ func (d *disk) checkFormat() error {
 
 // Claim ties the directory to a pipeline, unless it is tied to another.
 func (s *Store) Claim(identity string) error {
-	d := s.disk.Load()
+	d := s.disk
 	if d == nil {
 		return nil
 	}
@@ -157,9 +131,9 @@ type Usage struct {
 
 // Usage returns what the store holds now.
 func (s *Store) Usage() Usage {
-	u := Usage{Memory: s.memory.Load(), Keys: s.keys.Load()}
-	if d := s.disk.Load(); d != nil {
-		u.Disk = d.size()
+	u := Usage{Memory: s.resident.Load() + s.spillMemory.Load(), Disk: s.spillDisk.Load(), Keys: s.keys.Load()}
+	if s.disk != nil {
+		u.Disk += s.disk.size()
 	}
 	return u
 }

@@ -82,7 +82,7 @@ func TestDirectoryOfAnotherPipeline(t *testing.T) {
 func TestDirectoryOfAnotherFormat(t *testing.T) {
 	o := Options{Dir: t.TempDir()}
 	store := open(t, o)
-	require.NoError(t, store.disk.Load().put([]byte(formatKey), []byte("99")))
+	require.NoError(t, store.disk.put([]byte(formatKey), []byte("99")))
 	require.NoError(t, store.Close())
 	_, err := Open(o)
 	require.ErrorIs(t, err, ErrFormat)
@@ -162,7 +162,7 @@ func TestNearlyFullDiskLeavesTheCheckpoint(t *testing.T) {
 	first := Checkpoint{Offset: 1, Incarnation: "topic"}
 	require.NoError(t, shard.Freeze().Write(first))
 
-	store.disk.Load().freeSpace = func(string) (uint64, error) { return spareSpace + 1000, nil }
+	store.disk.freeSpace = func(string) (uint64, error) { return spareSpace + 1000, nil }
 	count(t, shard, pack(0, 1000, 0))
 	require.ErrorIs(t, shard.Freeze().Write(Checkpoint{Offset: 2}), ErrDiskFull)
 	shard.Close()

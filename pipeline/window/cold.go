@@ -2,52 +2,43 @@ package window
 
 import (
 	"hash/maphash"
-	"math/bits"
 	"slices"
+
+	"rulecast/internal/bloom"
 )
 
 // A Disk holds the keys that are not in memory. Its methods pass a key's value to use, if they have one.
 type Disk interface {
-	// TakeBack looks for a key that Evict gave out, and forgets it.
-	TakeBack(name []byte, use func(value []byte) error) error
-	// Read looks for a key that was loaded as not resident.
-	Read(name []byte, use func(value []byte) error) error
+	// ReadEvicted looks for the value that Evict gave out last.
+	ReadEvicted(name []byte, use func(value []byte) error) error
+	// ReadStored looks for a key that was loaded as not resident.
+	ReadStored(name []byte, use func(value []byte) error) error
 }
 
-const (
-	minFilterKeys = 1 << 10
-	keysPerWord   = 4
-)
+const minFilterKeys = 1 << 10
 
-// coldKeys tells which keys Disk.Read may find, so that a new key costs no read.
-// It is a list of Bloom filters, each of which goes when all its keys have expired.
+// coldKeys tells which keys Disk.ReadStored may find, so that a new key costs no read.
+// It is a list of filters, each of which goes when all its keys have expired.
 type coldKeys []*filter
 
 type filter struct {
-	words  []uint64
+	bloom.Filter
 	keys   int
 	extent Extent
 	opened int64 // the horizon when it was made
 }
 
-// bitsOf chooses a word, and five bits in it. Not by the hash's first bits: keys come segment by segment.
-func (f *filter) bitsOf(hash uint64) (*uint64, uint64) {
-	word, _ := bits.Mul64(bits.RotateLeft64(hash, 16), uint64(len(f.words)))
-	return &f.words[word], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
-}
+// coldSeed is not keySeed, so that a filter fills evenly even if its keys come segment by segment.
+var coldSeed = maphash.MakeSeed()
 
-func (c coldKeys) mayHold(hash uint64) bool {
-	for _, f := range c {
-		if word, mask := f.bitsOf(hash); *word&mask == mask {
-			return true
-		}
-	}
-	return false
+func (c coldKeys) mayHold(key []byte) bool {
+	hash := maphash.Bytes(coldSeed, key)
+	return slices.ContainsFunc(c, func(f *filter) bool { return f.MayHold(hash) })
 }
 
 func (c coldKeys) size() (bytes int64) {
 	for _, f := range c {
-		bytes += 8 * int64(len(f.words))
+		bytes += f.Size()
 	}
 	return bytes
 }
@@ -55,8 +46,7 @@ func (c coldKeys) size() (bytes int64) {
 // addCold notes that a key is on disk only.
 func (s *Shard) addCold(sr *series, key []byte, e Extent) {
 	f := s.openFilter(sr)
-	if word, mask := f.bitsOf(maphash.Bytes(keySeed, key)); *word&mask != mask {
-		*word |= mask
+	if f.Add(maphash.Bytes(coldSeed, key)) {
 		f.keys++
 	}
 	f.extent = f.extent.join(e)
@@ -68,7 +58,7 @@ func (s *Shard) openFilter(sr *series) *filter {
 	if len(sr.cold) > 0 {
 		last := sr.cold[len(sr.cold)-1]
 		switch {
-		case last.keys >= keysPerWord*len(last.words):
+		case last.keys >= last.Room():
 			keys += 4 * last.keys
 		case max(horizon-last.opened, last.opened-horizon) > sr.Keep:
 			keys += last.keys + last.keys/4
@@ -76,9 +66,9 @@ func (s *Shard) openFilter(sr *series) *filter {
 			return last
 		}
 	}
-	f := &filter{words: make([]uint64, keys/keysPerWord), extent: Extent{Newest: never}, opened: horizon}
+	f := &filter{Filter: bloom.New(keys), extent: Extent{Newest: never}, opened: horizon}
 	sr.cold = append(sr.cold, f)
-	s.usage.Bytes += coldKeys{f}.size()
+	s.usage.Bytes += f.Size()
 	return f
 }
 
@@ -95,10 +85,10 @@ func (s *Shard) fetch(sr *series, k *located, key []byte) (found bool, err error
 	defer s.shrinkScratch()
 	s.name, s.loaded.entries = appendName(s.name[:0], sr.id, key), s.loaded.entries[:0]
 	if sr.evicted {
-		err = s.disk.TakeBack(s.name, s.decodeValue)
+		err = s.disk.ReadEvicted(s.name, s.decodeValue)
 	}
-	if err == nil && len(s.loaded.entries) == 0 && sr.cold.mayHold(k.hash) {
-		err = s.disk.Read(s.name, s.decodeValue)
+	if err == nil && len(s.loaded.entries) == 0 && sr.cold.mayHold(key) {
+		err = s.disk.ReadStored(s.name, s.decodeValue)
 	}
 	if found = err == nil && len(s.loaded.entries) > 0; found {
 		s.install(sr, k, key)

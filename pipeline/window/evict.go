@@ -7,9 +7,9 @@ type victim struct {
 	segment *segment
 }
 
-// Evict passes keys to put, the longest unused first, and drops from memory those that it accepts.
+// Evict passes keys to put, the longest unused first, and drops them from memory.
 // It stops when the shard is down to the given size, or a turn through all segments has freed no key.
-func (s *Shard) Evict(bytes int64, put func(name, value []byte) bool) {
+func (s *Shard) Evict(bytes int64, put func(name, value []byte)) {
 	for keysAtTurn := int64(0); s.usage.Bytes > bytes; {
 		if len(s.victims) == 0 {
 			if s.usage.Keys == keysAtTurn || s.usage.Keys == 0 {
@@ -36,7 +36,7 @@ func (s *Shard) listVictims() {
 }
 
 // evictFrom evicts the keys of a segment that have been unused for longer than the average.
-func (s *Shard) evictFrom(sr *series, g *segment, put func(name, value []byte) bool) {
+func (s *Shard) evictFrom(sr *series, g *segment, put func(name, value []byte)) {
 	var sum float64
 	for r := range g.records() {
 		sum += float64(r.stamp())
@@ -52,7 +52,8 @@ func (s *Shard) evictFrom(sr *series, g *segment, put func(name, value []byte) b
 			return true
 		}
 		s.name, value = appendName(s.name[:0], sr.id, r.key()), appendValue(value[:0], g, r)
-		return !put(s.name, value)
+		put(s.name, value)
+		return false
 	})
 }
 

@@ -29,6 +29,35 @@ func (s Span) Join(other Span) Span {
 	return joined
 }
 
+// Cover widens the span to a key's value.
+func (s Span) Cover(name, value []byte) error {
+	id, _, e, err := readHead(name, value)
+	if own, ok := s[id]; !ok {
+		s[id] = e
+	} else if e = e.join(own); e != own {
+		s[id] = e
+	}
+	return err
+}
+
+// Stamp returns the tick after which nothing of the span was counted.
+func (s Span) Stamp() (tick uint64) {
+	for _, e := range s {
+		tick = max(tick, e.Stamp)
+	}
+	return tick
+}
+
+// Keeps reports whether some entry of the span may still be kept.
+func (m *Summary) Keeps(span Span) bool {
+	for id, e := range span {
+		if !m.outlived(id, e, m.Clock.Now) {
+			return true
+		}
+	}
+	return false
+}
+
 // Outlived reports whether no entry of the span is kept. The time of a shard that gets no asks stands
 // still, so an entry also counts as gone once it is a day overdue by the time of another, which may be nil.
 func (m *Summary) Outlived(span Span, other *Summary) bool {

@@ -32,15 +32,15 @@ func readHead(name, value []byte) (series uint64, key []byte, e Extent, err erro
 	if len(name) < 8 || len(name) > 8+maxKey {
 		return 0, nil, e, ErrDamaged
 	}
-	in := reader{data: value}
-	e = Extent{in.uvarint(), in.time(0)}
-	return binary.BigEndian.Uint64(name), name[8:], e, in.err
+	in := newReader(value)
+	e = Extent{in.Uvarint(), in.time(0)}
+	return binary.BigEndian.Uint64(name), name[8:], e, in.Check(ErrDamaged)
 }
 
 // StampOf returns the tick at which a key's value last changed.
 func StampOf(value []byte) uint64 {
-	in := reader{data: value}
-	return in.uvarint()
+	in := newReader(value)
+	return in.Uvarint()
 }
 
 type storedValue struct {
@@ -51,15 +51,15 @@ type storedValue struct {
 // decode replaces the content of r.
 func (r *storedValue) decode(value []byte) error {
 	r.entries, *r.text = r.entries[:0], (*r.text)[:0]
-	in := reader{data: value}
-	r.stamp = in.uvarint()
+	in := newReader(value)
+	r.stamp = in.Uvarint()
 	newest := in.time(0)
-	for at := newest; len(in.data) > 0; {
-		step := in.varint()
+	for at := newest; in.More(); {
+		step := in.Varint()
 		at += step >> 1
-		in.expect(at >= -maxTime && at <= newest && (step >= 0 || len(r.entries) == 0))
-		r.entries = append(r.entries, entry{at, newCell(in.value(), r.text) | cell(step&1)*agedBit})
+		in.Expect(at >= -maxTime && at <= newest && (step >= 0 || len(r.entries) == 0))
+		r.entries = append(r.entries, entry{at, newCell(in.Value(), r.text) | cell(step&1)*agedBit})
 	}
-	in.expect(len(r.entries) > 0 && r.newest() == newest)
-	return in.err
+	in.Expect(len(r.entries) > 0 && r.newest() == newest)
+	return in.Check(ErrDamaged)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"rulecast/internal/aggregate"
-	"rulecast/internal/event"
+	"rulecast/internal/wire"
 )
 
 // wireVersion starts every pack.
@@ -48,29 +48,29 @@ func (a *Asks) UnmarshalBinary(data []byte) error {
 }
 
 func (a *Asks) readWire(data []byte, refused []bool) ([]bool, error) {
-	in := reader{data: data}
-	in.expect(in.byte() == wireVersion)
-	a.Reset(in.varint(), in.time(0), nil)
-	for n := in.count(); n > 0 && in.err == nil; n-- {
-		s := Series{ID: in.uvarint(), Measures: make([]aggregate.Measure, in.count())}
+	in := newReader(data)
+	in.Expect(in.Byte() == wireVersion)
+	a.Reset(in.Varint(), in.time(0), nil)
+	for n := in.Count(); n > 0 && in.OK(); n-- {
+		s := Series{ID: in.Uvarint(), Measures: make([]aggregate.Measure, in.Count())}
 		for i := range s.Measures {
-			s.Measures[i] = aggregate.Measure{Func: aggregate.Func(in.byte()), Length: time.Duration(in.varint())}
+			s.Measures[i] = aggregate.Measure{Func: aggregate.Func(in.Byte()), Length: time.Duration(in.Varint())}
 		}
-		in.expect(checkMeasures(s) == nil)
+		in.Expect(checkMeasures(s) == nil)
 		a.AddSeries(s)
 	}
-	for event, at := int32(0), a.first; len(in.data) > 0; {
-		event = in.index(int64(event) + in.varint())
-		series := in.uvarint()
+	for event, at := int32(0), a.first; in.More(); {
+		event = in.index(int64(event) + in.Varint())
+		series := in.Uvarint()
 		at = in.time(at)
-		head := in.byte()
-		key, value := in.bytes(int(head>>1)), in.value()
-		if in.expect(series < uint64(len(a.series)) && len(key) <= maxKey); in.err == nil {
+		head := in.Byte()
+		key, value := in.Bytes(int(head>>1)), in.Value()
+		if in.Expect(series < uint64(len(a.series)) && len(key) <= maxKey); in.OK() {
 			a.add(int(event), int(series), key, at, value)
 			refused = append(refused, head&1 == 1)
 		}
 	}
-	return refused, in.err
+	return refused, in.Check(ErrDamaged)
 }
 
 // AppendCounted appends a changelog record of the pack that was counted last. It notes the asks that a
@@ -92,71 +92,19 @@ func bit(set bool) byte {
 	return 0
 }
 
-// A reader takes values off the start of data. After its first error it is empty, and gives zeros.
-type reader struct {
-	data []byte
-	err  error
-}
+// A reader knows the values that are particular to windows.
+type reader struct{ wire.Reader }
 
-func (r *reader) expect(ok bool) bool {
-	if !ok {
-		r.data, r.err = nil, ErrDamaged
-	}
-	return ok
-}
-
-func (r *reader) bytes(n int) []byte {
-	if !r.expect(n <= len(r.data)) {
-		return nil
-	}
-	taken := r.data[:n]
-	r.data = r.data[n:]
-	return taken
-}
-
-func (r *reader) byte() byte {
-	if b := r.bytes(1); b != nil {
-		return b[0]
-	}
-	return 0
-}
-
-func (r *reader) uvarint() uint64 {
-	v, n := binary.Uvarint(r.data)
-	if r.expect(n > 0) {
-		r.data = r.data[n:]
-	}
-	return v
-}
-
-func (r *reader) varint() int64 {
-	v := r.uvarint()
-	return int64(v>>1) ^ -int64(v&1)
-}
-
-// count reads the number of things that follow, each of which takes a byte or more.
-func (r *reader) count() int {
-	if n := r.uvarint(); r.expect(n <= uint64(len(r.data))) {
-		return int(n)
-	}
-	return 0
-}
+func newReader(data []byte) reader { return reader{wire.NewReader(data)} }
 
 func (r *reader) index(n int64) int32 {
-	r.expect(n >= 0 && n <= math.MaxInt32)
+	r.Expect(n >= 0 && n <= math.MaxInt32)
 	return int32(n)
 }
 
 // time reads a time that is given as a step from another.
 func (r *reader) time(from int64) int64 {
-	at := from + r.varint()
-	r.expect(at == clampTime(at))
+	at := from + r.Varint()
+	r.Expect(at == clampTime(at))
 	return at
-}
-
-func (r *reader) value() event.Value {
-	v, rest, err := event.ReadPacked(r.data)
-	r.data = rest
-	r.expect(err == nil)
-	return v
 }

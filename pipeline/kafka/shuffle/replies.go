@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rulecast/internal/aggregate"
+	"rulecast/internal/wire"
 	"rulecast/pipeline/window"
 )
 
@@ -47,19 +48,19 @@ func (r *Replies) Add(request *Request) error {
 	for i := range request.Answers.Items {
 		answer := &request.Answers.Items[i]
 		if i == 0 || answer.Event != request.Answers.Items[i-1].Event {
-			partition := int32(request.rest.below(math.MaxInt32))
+			partition := int32(request.rest.Below(math.MaxInt32))
 			if to = r.parts[partition]; to == nil {
 				to = new(reply)
 				r.parts[partition] = to
 			}
-			offset = request.rest.uvarint()
+			offset = request.rest.Uvarint()
 		}
 		to.answers = binary.AppendUvarint(to.answers, zigzag(offset-to.offset))
 		to.answers = binary.AppendUvarint(to.answers, uint64(r.named[answer.Series][answer.Measure]))
 		to.answers = answer.Value.AppendPacked(append(to.answers, flagsOf(answer)))
 		to.offset = offset
 	}
-	return request.rest.err
+	return request.rest.Check(errMalformed)
 }
 
 func (r *Replies) number(all []window.Series) {
@@ -106,22 +107,22 @@ func (r *Replies) Drain() iter.Seq2[int32, []byte] {
 
 // readReply hands use each answer of a message, with Event, Series and Measure left zero.
 func readReply(message []byte, use func(offset int64, of *name, isFirst bool, answer window.Answer)) error {
-	in := reader{data: message}
+	in := wire.NewReader(message)
 	var names []name
-	table := reader{data: in.bytes()}
-	for len(table.data) > 0 {
-		names = append(names, name{table.uvarint(), aggregate.Measure{Func: aggregate.Func(table.uvarint()), Length: time.Duration(table.uvarint())}})
+	table := wire.NewReader(in.Bytes(in.Count()))
+	for table.More() {
+		names = append(names, name{table.Uvarint(), aggregate.Measure{Func: aggregate.Func(table.Uvarint()), Length: time.Duration(table.Uvarint())}})
 	}
-	in.expect(table.err == nil)
-	for offset := uint64(0); len(in.data) > 0; {
-		offset += unzigzag(in.uvarint())
-		n, flags, value := in.below(len(names)), in.below(flagLimit), in.value()
-		if in.err == nil {
+	in.Expect(table.OK())
+	for offset := uint64(0); in.More(); {
+		offset += unzigzag(in.Uvarint())
+		n, flags, value := in.Below(len(names)), in.Below(flagLimit), in.Value()
+		if in.OK() {
 			use(int64(offset), &names[n], flags&first != 0,
 				window.Answer{Late: flags&late != 0, Partial: flags&partial != 0, Failed: flags&failed != 0, Value: value})
 		}
 	}
-	return in.err
+	return in.Check(errMalformed)
 }
 
 func flagsOf(answer *window.Answer) (flags byte) {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"rulecast/internal/event"
+	"rulecast/internal/wire"
 	"rulecast/pipeline"
 	"rulecast/pipeline/window"
 )
@@ -68,16 +69,16 @@ type Request struct {
 	pipeline.Exchange
 	Cooldowns bool
 
-	rest reader
+	rest wire.Reader
 }
 
 // Read replaces the Request with a message, to which it keeps pointing.
 func (r *Request) Read(message []byte) error {
-	r.rest = reader{data: message}
-	r.Cooldowns = r.rest.below(kinds) == forCooldowns
-	pack := r.rest.bytes()
-	if r.rest.err != nil {
-		return r.rest.err
+	r.rest = wire.NewReader(message)
+	r.Cooldowns = r.rest.Below(kinds) == forCooldowns
+	pack := r.rest.Bytes(r.rest.Count())
+	if !r.rest.OK() {
+		return errMalformed
 	}
 	return r.Asks.UnmarshalBinary(pack)
 }
@@ -85,10 +86,10 @@ func (r *Request) Read(message []byte) error {
 // AppendAlerts appends the alerts that their cooldowns have let through.
 func (r *Request) AppendAlerts(dst []Alert) ([]Alert, error) {
 	for _, answer := range r.Answers.Items {
-		alert := Alert{Partition: int32(r.rest.below(math.MaxInt32)), Millis: int64(r.rest.uvarint()), Value: r.rest.bytes()}
+		alert := Alert{Partition: int32(r.rest.Below(math.MaxInt32)), Millis: int64(r.rest.Uvarint()), Value: r.rest.Bytes(r.rest.Count())}
 		if answer.Value != event.FromInt(0) && len(alert.Value) > 0 {
 			dst = append(dst, alert)
 		}
 	}
-	return dst, r.rest.err
+	return dst, r.rest.Check(errMalformed)
 }
