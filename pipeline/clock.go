@@ -35,6 +35,7 @@ type Clock struct {
 	scratch event.Scratch
 
 	label   []byte // how the time field usually starts
+	usualAt int    // where that was last found
 	depth   int
 	excerpt []byte // an event of nothing but the time field, up to its value
 }
@@ -63,8 +64,14 @@ func (c *Clock) TimeOf(record Record) (micros int64, err error) {
 // Glance is TimeOf at a fraction of the cost, for putting records in order: where it can, it
 // only searches for the field's name. So it may find a time in a record that has none, or is broken.
 func (c *Clock) Glance(record Record) (micros int64, err error) {
-	before, after, found := bytes.Cut(record.Value, c.label)
-	sure := found && (c.depth == 1 && bytes.Count(before, []byte("{")) == 1 || !bytes.Contains(after, c.label))
+	if !bytes.HasPrefix(record.Value[min(c.usualAt, len(record.Value)):], c.label) {
+		if c.usualAt = bytes.Index(record.Value, c.label); c.usualAt < 0 {
+			c.usualAt = 0
+			return c.TimeOf(record)
+		}
+	}
+	before, after := record.Value[:c.usualAt], record.Value[c.usualAt+len(c.label):]
+	sure := c.depth == 1 && bytes.Count(before, []byte("{")) == 1 || !bytes.Contains(after, c.label) && !bytes.Contains(before, c.label)
 	if end := slices.IndexFunc(after, func(b byte) bool { return b == ',' || b == '}' }); sure && end > 0 {
 		if micros, err := c.timeOfValue(after[:end], record.Time); err == nil {
 			return micros, nil

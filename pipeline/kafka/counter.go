@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -89,23 +90,19 @@ func (c *counter) countOwn(lane state.Lane, b *pipeline.Batch, exchanges []pipel
 		return nil
 	}
 	records := make([][]byte, len(c.ownShards))
-	countEvery := func(first, step int) (err error) {
-		for i := first; i < len(records) && err == nil; i += step {
+	var taken atomic.Int32
+	countRest := func() (err error) {
+		for i := taken.Add(1) - 1; int(i) < len(records) && err == nil; i = taken.Add(1) - 1 {
 			exchange := &exchanges[c.ownShards[i]]
 			records[i], err = c.shards.Get(c.ownShards[i]).Count(lane, &exchange.Asks, &exchange.Answers)
 		}
 		return err
 	}
-	// Counting is about a quarter of the work, and other micro-batches keep the other cores busy.
 	var helpers errgroup.Group
-	step := 1
-	if lane == state.Windows {
-		step = max(min(runtime.GOMAXPROCS(0)/3, len(records)), 1)
+	for range min(c.coresFor(lane), len(records)) - 1 {
+		helpers.Go(countRest)
 	}
-	for first := 1; first < step; first++ {
-		helpers.Go(func() error { return countEvery(first, step) })
-	}
-	err := errors.Join(countEvery(0, step), helpers.Wait())
+	err := errors.Join(countRest(), helpers.Wait())
 
 	for i, record := range records {
 		if record != nil {
@@ -113,6 +110,18 @@ func (c *counter) countOwn(lane state.Lane, b *pipeline.Batch, exchanges []pipel
 		}
 	}
 	return err
+}
+
+// coresFor goes by the share of the work that counting is: other micro-batches keep the other cores busy.
+func (c *counter) coresFor(lane state.Lane) int {
+	switch {
+	case lane != state.Windows:
+		return 1
+	case c.options.Store.IsSpilling():
+		return runtime.GOMAXPROCS(0)
+	default:
+		return runtime.GOMAXPROCS(0) / 3
+	}
 }
 
 // ask sends all of a micro-batch's asks through Kafka, own shards' too: an

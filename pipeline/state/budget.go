@@ -10,7 +10,7 @@ const (
 )
 
 const (
-	// maxStep keeps the pause of one eviction short, however large the budget is.
+	// maxStep keeps the pause of one shard's eviction short, however large the budget is.
 	maxStep = 8 << 20
 	// tidyEvery is the number of ticks after which a spill that gets no new keys is searched for what has expired.
 	tidyEvery = 1 << 16
@@ -18,9 +18,14 @@ const (
 
 func (s *Store) share(percent int64) int64 { return s.options.Memory / 100 * percent }
 
+func (s *Store) spillCharge() int64 { return min(s.spillMemory.Load(), s.share(spillShare)) }
+
 func (s *Store) isOver(percent int64) bool {
-	return s.options.Memory > 0 && s.resident.Load()+min(s.spillMemory.Load(), s.share(spillShare)) > s.share(percent)
+	return s.options.Memory > 0 && s.resident.Load()+s.spillCharge() > s.share(percent)
 }
+
+// IsSpilling reports whether some keys have been evicted, which makes counting several times slower.
+func (s *Store) IsSpilling() bool { return s.spillKeys.Load() > 0 }
 
 // account brings the store's totals up to date.
 func (l *lane) account() {
@@ -39,34 +44,49 @@ func (l *lane) accountSpill() {
 	l.spilled = now
 }
 
-// keepBudget evicts the lane's share of a step, and of what the store has too much.
-func (l *lane) keepBudget() error {
-	l.account()
-	over := l.store.isOver(evictShare)
-	if !over && (len(l.spill.runs) == 0 || l.windows.Tick()-l.tidied < tidyEvery) {
-		return nil
-	}
-	defer l.accountSpill()
-	if over {
-		if err := l.evict(); err != nil {
-			return err
-		}
-	}
-	l.tidied = l.windows.Tick()
-	return l.spill.tidy(l.windows.Summary())
+// A round of evictions takes the same share from every lane, as soon as each is next at work.
+// So shards that are counted side by side pause together, and no core waits for another.
+type round struct{ keep float64 }
+
+// startRound makes room for a step, beside what the store has too much.
+func (s *Store) startRound() {
+	step := min(s.share(stepShare), maxStep*int64(len(s.openShards())))
+	target := s.share(evictShare) - s.spillCharge() - step
+	s.round.Store(&round{keep: float64(target) / float64(max(s.resident.Load(), 1))})
 }
 
-func (l *lane) evict() error {
-	defer l.account()
-	s := l.store
-	share := float64(l.usage.Bytes) / float64(max(s.resident.Load(), 1))
-	allowed := int64(share * float64(s.share(evictShare)-min(s.spillMemory.Load(), s.share(spillShare))))
-	step := min(int64(share*float64(s.share(stepShare))), maxStep)
+func (l *lane) keepBudget() error {
+	l.account()
+	if l.round == l.store.round.Load() && l.store.isOver(evictShare) {
+		l.store.startRound()
+	}
+	untidy := len(l.spill.runs) > 0 && l.windows.Tick()-l.tidied >= tidyEvery
+	if l.spill.mustEndMerge() {
+		if err := l.spill.endMerge(); err != nil {
+			return err
+		}
+		untidy = true
+	}
+	if round := l.store.round.Load(); round != l.round {
+		if err := l.evict(int64(round.keep * float64(l.usage.Bytes))); err != nil {
+			return err
+		}
+		l.round, untidy = round, true
+	}
+	if untidy {
+		l.spill.tidy(l.windows.Summary())
+		l.tidied = l.windows.Tick()
+		l.accountSpill()
+	}
+	return nil
+}
 
+func (l *lane) evict(downTo int64) error {
+	defer l.account()
 	var evicted copies
-	l.windows.Evict(allowed-step, func(name, value []byte) { evicted.add(nil, name, value) })
+	span := l.windows.Evict(downTo, func(name, value []byte) { evicted.add(nil, name, value) })
 	if evicted.count == 0 {
 		return nil
 	}
-	return l.spill.add(&evicted)
+	return l.spill.add(&evicted, span)
 }

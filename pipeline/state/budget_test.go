@@ -3,6 +3,7 @@ package state
 import (
 	"math/rand/v2"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -85,8 +86,11 @@ func TestKeysAskedAgainAndAgainLeaveFewCopies(t *testing.T) {
 	for round := range 20 {
 		for i := 0; i < keys; i += 100 {
 			count(t, shard, pack(i, i+100, time.Duration(round)*40*time.Minute))
+			if merge := shard.lanes[Windows].spill.merge; merge != nil {
+				<-merge.done
+			}
 			require.Less(t, store.spillKeys.Load(), int64(3*keys))
-			require.Less(t, len(shard.lanes[Windows].spill.runs), 16)
+			require.Less(t, len(shard.lanes[Windows].spill.runs), 24)
 		}
 	}
 	require.Greater(t, store.spillKeys.Load(), int64(keys/2))
@@ -115,9 +119,9 @@ func TestAFlushOutlivesTheMergeOfItsRuns(t *testing.T) {
 	countAll()
 	countAll()
 	flush := shard.Freeze()
-	countAll()
-	countAll()
-	require.NotContains(t, shard.lanes[Windows].spill.runs, flush.spills[Windows].runs[0])
+	for slices.Contains(shard.lanes[Windows].spill.runs, flush.spills[Windows].runs[0]) {
+		countAll()
+	}
 	require.NoError(t, flush.Write(Checkpoint{Offset: 1}))
 	shard.Close()
 

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+
+	"rulecast/internal/cache"
 )
 
 const (
@@ -51,6 +53,11 @@ type spot struct{ slab, offset uint32 }
 func (c *copies) at(s spot) pair {
 	p, _ := readCopy(c.slabs[s.slab][s.offset:])
 	return p
+}
+
+func (c *copies) prefetch(s spot) {
+	rest := c.slabs[s.slab][s.offset:]
+	cache.PrefetchAll(rest[:min(len(rest), 2*cache.Line)])
 }
 
 func (c *copies) all() iter.Seq2[spot, pair] {

@@ -17,8 +17,8 @@ type cursor struct {
 
 func (c *cursor) next() (err error) {
 	if len(c.rest) == 0 {
-		from, starts := c.block, c.run.starts
-		for c.block < len(c.run.firsts) && starts[c.block]-starts[from] < streamSize {
+		from, blocks := c.block, c.run.blocks
+		for c.block < len(blocks)-1 && blocks[c.block].start-blocks[from].start < streamSize {
 			c.block++
 		}
 		if c.buffer, err = c.run.readBlocks(c.buffer, from, c.block); err != nil || len(c.buffer) == 0 {

@@ -34,6 +34,7 @@ type lane struct {
 	key     []byte
 	failed  error
 
+	round  *round // the last in which it has evicted
 	spill  spill
 	tidied uint64 // the tick at which that last was
 
@@ -49,9 +50,13 @@ type lane struct {
 
 func (l *lane) init(store *Store, prefix []byte) {
 	l.store, l.prefix, l.summaryDue = store, prefix, true
+	l.round = store.round.Load()
 	l.spill.dir = cmp.Or(store.options.Dir, os.TempDir())
 	l.windows = window.NewShard(window.Options{Lateness: store.options.Lateness, Disk: l})
 }
+
+// ExpectEvicted implements window.Disk.
+func (l *lane) ExpectEvicted(keyHash uint64) { l.spill.expect(keyHash) }
 
 // ReadEvicted implements window.Disk.
 func (l *lane) ReadEvicted(name []byte, use func(value []byte) error) error {

@@ -2,37 +2,43 @@ package state
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"slices"
 	"sync/atomic"
 
 	"rulecast/internal/bloom"
-	"rulecast/internal/scratch"
 	"rulecast/pipeline/window"
 )
 
 const (
 	// blockSize is about how much is read to find one key.
-	blockSize = 1 << 10
+	blockSize = 512
 	// streamSize is about how much is read or written at a time when going through a run.
 	streamSize = 64 << 10
 )
 
-// A run is a scratch file of copies in the order of their names' hashes. It never changes.
+// A run is a scratch file of copies in the order of hashOf. The file never changes.
 type run struct {
 	file   *os.File
 	users  atomic.Int32
 	keys   int
 	span   window.Span
 	filter bloom.Filter
-	firsts []uint64 // the hash of each block's first key
-	starts []int64  // the offset of each block, and then of the end
+	blocks []block // and then one that marks the end
+
+	// The same key is mostly asked for in the next series too. Only the lane uses these.
+	lastFound uint64
+	lastBlock []byte
 }
 
-func (r *run) size() int64 { return r.starts[len(r.firsts)] }
+type block struct {
+	first uint64 // the hash of its first key
+	start int64
+}
 
-func (r *run) memory() int64 { return r.filter.Size() + 8*int64(cap(r.firsts)+cap(r.starts)) }
+func (r *run) size() int64 { return r.blocks[len(r.blocks)-1].start }
+
+func (r *run) memory() int64 { return r.filter.Size() + 16*int64(cap(r.blocks)) }
 
 func (r *run) release() {
 	if r.users.Add(-1) == 0 {
@@ -42,80 +48,55 @@ func (r *run) release() {
 
 // readBlocks reuses buffer.
 func (r *run) readBlocks(buffer []byte, from, to int) ([]byte, error) {
-	size := int(r.starts[to] - r.starts[from])
+	size := int(r.blocks[to].start - r.blocks[from].start)
 	buffer = slices.Grow(buffer[:0], size)[:size]
-	_, err := r.file.ReadAt(buffer, r.starts[from])
+	_, err := r.file.ReadAt(buffer, r.blocks[from].start)
 	return buffer, err
 }
 
-// find returns a key's value, which may lie in buffer, or nil if the run does not have the key.
-func (r *run) find(hash uint64, name, buffer []byte) ([]byte, error) {
-	block, isFirst := slices.BinarySearch(r.firsts, hash)
-	if !isFirst {
-		block--
-	}
-	if block < 0 {
-		return nil, nil
-	}
-	data, err := r.readBlocks(buffer, block, block+1)
+// find returns a key's value, which is good until the next find, or nil if the run does not have the key.
+func (r *run) find(hash uint64, name []byte) ([]byte, error) {
+	data, err := r.readAround(hash)
 	for err == nil && len(data) > 0 {
 		var p pair
-		if p, data = readCopy(data); bytes.Equal(p.key, name) {
+		if p, data = readCopy(data); p.key[len(p.key)-1] == name[len(name)-1] && bytes.Equal(p.key, name) {
 			return p.value, nil
 		}
 	}
 	return nil, err
 }
 
-// A runWriter is given each key once, in the order of the run.
-type runWriter struct {
-	*run
-	written  int64
-	pending  []byte
-	lastHash uint64
+func (r *run) readAround(hash uint64) ([]byte, error) {
+	if hash == r.lastFound && len(r.lastBlock) > 0 {
+		return r.lastBlock, nil
+	}
+	block := r.blockOf(hash)
+	if block < 0 {
+		return nil, nil
+	}
+	data, err := r.readBlocks(r.lastBlock, block, block+1)
+	if r.lastFound, r.lastBlock = hash, data; err != nil || len(data) > streamSize {
+		r.lastBlock = nil
+	}
+	return data, err
 }
 
-// newRunWriter is told the most keys and bytes that are to come.
-func newRunWriter(dir string, keys int, bytes int64) (*runWriter, error) {
-	if err := checkSpace(dir, bytes/2, freeSpace); err != nil { // which makes sure of twice as much
-		return nil, err
+// blockOf returns the last block that starts at or before a hash, or -1. Hashes are spread
+// evenly, so two estimates come close, at far fewer cache misses than halving takes.
+func (r *run) blockOf(hash uint64) int {
+	n, i := len(r.blocks)-1, 0
+	if n == 0 {
+		return -1
 	}
-	file, err := scratch.Create(dir)
-	if err != nil {
-		return nil, err
+	for range 2 {
+		distance := (float64(hash>>1) - float64(r.blocks[i].first>>1)) / (1 << 63)
+		i = min(max(i+int(distance*float64(n)), 0), n-1)
 	}
-	r := &run{file: file, span: window.Span{}, filter: bloom.New(keys)}
-	r.users.Store(1)
-	return &runWriter{run: r, pending: make([]byte, 0, streamSize+blockSize)}, nil
-}
-
-// add gives a large value a block of its own, so that no other key pays for reading it.
-func (w *runWriter) add(hash uint64, p pair) error {
-	offset := w.written + int64(len(w.pending))
-	if w.keys == 0 || hash != w.lastHash && offset-w.starts[len(w.starts)-1]+int64(len(p.value)) > blockSize {
-		w.firsts, w.starts = append(w.firsts, hash), append(w.starts, offset)
+	for i+1 < n && r.blocks[i+1].first <= hash {
+		i++
 	}
-	w.pending, w.lastHash = appendCopy(w.pending, nil, p.key, p.value), hash
-	w.keys++
-	w.filter.Add(hash)
-	if err := w.span.Cover(p.key, p.value); err != nil || len(w.pending) < streamSize {
-		return err
+	for i >= 0 && r.blocks[i].first > hash {
+		i--
 	}
-	return w.flush()
-}
-
-func (w *runWriter) flush() error {
-	n, err := w.file.Write(w.pending)
-	w.written, w.pending = w.written+int64(n), w.pending[:0]
-	return err
-}
-
-// finish is given the error, if any, at which adding stopped.
-func (w *runWriter) finish(err error) (*run, error) {
-	if err = errors.Join(err, w.flush()); err != nil {
-		w.release()
-		return nil, err
-	}
-	w.firsts, w.starts = slices.Clone(w.firsts), slices.Clone(append(w.starts, w.written))
-	return w.run, nil
+	return i
 }

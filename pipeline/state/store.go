@@ -56,6 +56,8 @@ type Store struct {
 	resident, keys                    atomic.Int64
 	spillKeys, spillMemory, spillDisk atomic.Int64
 
+	round atomic.Pointer[round] // the latest
+
 	mu     sync.Mutex
 	shards map[int]*Shard
 }

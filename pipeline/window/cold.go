@@ -9,6 +9,8 @@ import (
 
 // A Disk holds the keys that are not in memory. Its methods pass a key's value to use, if they have one.
 type Disk interface {
+	// ExpectEvicted says that ReadEvicted is likely to be asked soon for a name whose key has this hash.
+	ExpectEvicted(keyHash uint64)
 	// ReadEvicted looks for the value that Evict gave out last.
 	ReadEvicted(name []byte, use func(value []byte) error) error
 	// ReadStored looks for a key that was loaded as not resident.

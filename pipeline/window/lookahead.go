@@ -1,9 +1,12 @@
 package window
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"rulecast/internal/cache"
+)
 
 const (
-	cacheLine = 64
 	// stride is how many asks are counted while one level of a later ask's memory is on its way.
 	stride = 4
 	levels = 5
@@ -21,7 +24,7 @@ type sighting struct {
 }
 
 // step is called with each ask's index, from -levels × stride on.
-func (l *lookahead) step(i int, items []ask, series []askedSeries) {
+func (l *lookahead) step(i int, items []ask, series []askedSeries, disk Disk) {
 	at := func(level int) (*sighting, *ask) {
 		if j := uint(i + (levels-level)*stride); j < uint(len(items)) {
 			return &l[j%uint(len(l))], &items[j]
@@ -31,18 +34,21 @@ func (l *lookahead) step(i int, items []ask, series []askedSeries) {
 	if s, a := at(0); s != nil {
 		g := series[a.series].segmentOf(a.hash)
 		s.segment, s.hot = g, nil
-		prefetch(unsafe.Pointer(&g.index[int(a.hash)&(len(g.index)-1)]), 1)
+		cache.Prefetch(unsafe.Pointer(&g.index[int(a.hash)&(len(g.index)-1)]), 1)
 	}
 	if s, a := at(1); s != nil {
 		s.offset = s.segment.guess(a.hash)
-		s.fetchData(0, 2*cacheLine)
+		s.fetchData(0, 2*cache.Line)
 	}
-	if s, _ := at(2); s != nil {
+	if s, a := at(2); s != nil {
+		if s.offset == len(s.segment.data) && series[a.series].evicted {
+			disk.ExpectEvicted(a.hash)
+		}
 		s.fetchRecord()
 	}
 	if s, _ := at(3); s != nil && s.hot != nil && !s.hot.isEmpty() {
-		prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.chunks)), 1)
-		prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.sliders)), 1)
+		cache.Prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.chunks)), 1)
+		cache.Prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.sliders)), 1)
 	}
 	if s, _ := at(4); s != nil && s.hot != nil && !s.hot.isEmpty() {
 		s.hot.fetchEnds()
@@ -62,7 +68,7 @@ func (g *segment) guess(hash uint64) int {
 
 func (s *sighting) fetchData(skip, bytes int) {
 	if data := s.segment.data; s.offset+skip < cap(data) {
-		prefetch(unsafe.Pointer(&data[:cap(data)][s.offset+skip]), bytes)
+		cache.Prefetch(unsafe.Pointer(&data[:cap(data)][s.offset+skip]), bytes)
 	}
 }
 
@@ -73,23 +79,23 @@ func (s *sighting) fetchRecord() {
 	}
 	r := record(g.data[s.offset:])
 	used := recordSize(int(r[keyLengthByte]), int(r[countByte])+1)
-	if used > cacheLine {
-		s.fetchData(2*cacheLine, used-cacheLine)
+	if used > cache.Line {
+		s.fetchData(2*cache.Line, used-cache.Line)
 	}
 	if r.isHot() && r[countByte] == 1 && r[roomByte] > 0 && r.size() <= len(r) {
 		if i := r.entries()[0].at; uint64(i) < uint64(len(g.hot)) {
 			s.hot = g.hot[i]
-			prefetch(unsafe.Pointer(s.hot), int(unsafe.Sizeof(*s.hot)))
+			cache.Prefetch(unsafe.Pointer(s.hot), int(unsafe.Sizeof(*s.hot)))
 		}
 	}
 }
 
 func (h *hotKey) fetchEnds() {
 	first, last := &h.chunks[0], &h.chunks[len(h.chunks)-1]
-	prefetch(unsafe.Pointer(&first.entries[0]), 1)
-	prefetch(unsafe.Pointer(&last.entries[len(last.entries)-1]), 2*cacheLine)
-	prefetch(unsafe.Pointer(last.text), 1)
+	cache.Prefetch(unsafe.Pointer(&first.entries[0]), 1)
+	cache.Prefetch(unsafe.Pointer(&last.entries[len(last.entries)-1]), 2*cache.Line)
+	cache.Prefetch(unsafe.Pointer(last.text), 1)
 	for i := range min(len(h.sliders), stride) {
-		prefetch(unsafe.Pointer(h.sliders[i].main), int(unsafe.Sizeof(frame{})))
+		cache.Prefetch(unsafe.Pointer(h.sliders[i].main), int(unsafe.Sizeof(frame{})))
 	}
 }

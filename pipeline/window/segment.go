@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"slices"
 	"unsafe"
+
+	"rulecast/internal/cache"
 )
 
 // A slot of the index holds a record's offset, in eights and plus one, below some bits of its key's hash.
@@ -103,6 +105,14 @@ func (g *segment) link(r record, h *hotKey) {
 
 func (g *segment) hotKey(r record) *hotKey { return g.hot[r.entries()[0].at] }
 
+// newest returns the time of a key's last entry.
+func (g *segment) newest(r record) int64 {
+	if r.isHot() {
+		return g.hotKey(r).newest()
+	}
+	return run{entries: r.entries()}.newest()
+}
+
 // records yields the live records. The loop may overwrite the one it is given and those before it.
 func (g *segment) records() iter.Seq[record] {
 	return func(yield func(record) bool) {
@@ -130,6 +140,7 @@ func (g *segment) settle(r record, l limits, age bool) bool {
 
 // compact keeps the records that keep accepts. The segment has no index until reindex is called.
 func (g *segment) compact(keep func(record) bool) {
+	cache.PrefetchAll(g.data) // else each record's size would be waited for
 	text := make([]byte, 0, len(g.text))
 	var hot []*hotKey
 	end := 0

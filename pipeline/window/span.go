@@ -21,23 +21,16 @@ func (s Span) Join(other Span) Span {
 	joined := Span{}
 	maps.Copy(joined, s)
 	for id, e := range other {
-		if own, ok := s[id]; ok {
-			e = e.join(own)
-		}
-		joined[id] = e
+		joined.cover(id, e)
 	}
 	return joined
 }
 
-// Cover widens the span to a key's value.
-func (s Span) Cover(name, value []byte) error {
-	id, _, e, err := readHead(name, value)
-	if own, ok := s[id]; !ok {
-		s[id] = e
-	} else if e = e.join(own); e != own {
-		s[id] = e
+func (s Span) cover(series uint64, e Extent) {
+	if own, ok := s[series]; ok {
+		e = e.join(own)
 	}
-	return err
+	s[series] = e
 }
 
 // Stamp returns the tick after which nothing of the span was counted.
@@ -48,14 +41,11 @@ func (s Span) Stamp() (tick uint64) {
 	return tick
 }
 
-// Keeps reports whether some entry of the span may still be kept.
-func (m *Summary) Keeps(span Span) bool {
-	for id, e := range span {
-		if !m.outlived(id, e, m.Clock.Now) {
-			return true
-		}
-	}
-	return false
+// Kept returns a span without the series of which it has no entry that is still kept.
+func (m *Summary) Kept(span Span) Span {
+	kept := maps.Clone(span)
+	maps.DeleteFunc(kept, func(id uint64, e Extent) bool { return m.outlived(id, e, m.Clock.Now) })
+	return kept
 }
 
 // Outlived reports whether no entry of the span is kept. The time of a shard that gets no asks stands

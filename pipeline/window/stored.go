@@ -1,11 +1,20 @@
 package window
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"hash/maphash"
+)
 
 // appendName appends what a key is called on disk.
 func appendName(dst []byte, series uint64, key []byte) []byte {
 	return append(binary.BigEndian.AppendUint64(dst, series), key...)
 }
+
+// SeriesOf returns the series that a name is in.
+func SeriesOf(name []byte) uint64 { return binary.BigEndian.Uint64(name) }
+
+// KeyHashOf returns a hash of a name's key, which is the same in every series for as long as the process lives.
+func KeyHashOf(name []byte) uint64 { return maphash.Bytes(keySeed, name[8:]) }
 
 // A key's value on disk is its stamp, its newest time, and its entries: each the step from the time
 // before it (at first the newest) with the aged bit below, and a packed value.
@@ -14,7 +23,7 @@ func appendValue(dst []byte, g *segment, r record) []byte {
 	if r.isHot() {
 		chunks = g.hotKey(r).chunks
 	}
-	last := chunks[len(chunks)-1].newest()
+	last := g.newest(r)
 	dst = binary.AppendVarint(binary.AppendUvarint(dst, r.stamp()), last)
 	for _, part := range chunks {
 		for _, e := range part.entries {
@@ -34,7 +43,7 @@ func readHead(name, value []byte) (series uint64, key []byte, e Extent, err erro
 	}
 	in := newReader(value)
 	e = Extent{in.Uvarint(), in.time(0)}
-	return binary.BigEndian.Uint64(name), name[8:], e, in.Check(ErrDamaged)
+	return SeriesOf(name), name[8:], e, in.Check(ErrDamaged)
 }
 
 // StampOf returns the tick at which a key's value last changed.

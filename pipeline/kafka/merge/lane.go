@@ -4,24 +4,35 @@ import (
 	"math"
 	"slices"
 
+	"rulecast/internal/cache"
 	"rulecast/pipeline/kafka/fetch"
 )
 
-// lookahead is how many records after the next have a say in its time.
-const lookahead = 8
+const (
+	// lookahead is how many records after the next have a say in its time.
+	lookahead = 8
+	// glimpse is how many records have their times read at once: few, so that they are still in the cache when they are judged.
+	glimpse = 64
+	// So far ahead, the start of a record is fetched into the cache.
+	prefetchAhead, prefetchBytes = 8, 8 * cache.Line
+)
 
 // A Lane is one partition of a Merger.
 type Lane struct {
 	Partition int32
 
 	feed    Feed
-	records []fetch.Record
-	times   []int64 // of records
-	latest  int64   // the time of the last record taken in
+	records []fetch.Record // the next few
+	times   []int64        // of records
+	unread  []fetch.Record // the rest of the last chunk
+	latest  int64          // the time of the last record taken in
 	time    int64
-	fetched int64 // the offset after records
+	fetched int64 // the offset after that chunk
 	end     int64
 	more    bool
+
+	recordRoom [lookahead + glimpse]fetch.Record
+	timeRoom   [lookahead + glimpse]int64
 }
 
 // Offset returns the first offset that has not been popped or passed over.
@@ -37,27 +48,44 @@ func (l *Lane) Time() int64 { return l.time }
 
 // prepare settles the time of the next record. It reports false if that needs records that have yet to arrive.
 func (l *Lane) prepare(clock Clock) bool {
-	if len(l.records) <= lookahead && l.fetched < l.end {
-		if chunk := l.feed.Take(); chunk != nil {
-			l.add(chunk, clock)
-		}
+	for len(l.records) <= lookahead && (len(l.unread) > 0 || l.takeChunk()) {
+		l.readTimes(clock)
 	}
 	if len(l.times) > 0 {
 		l.time = plausible(l.times[:min(len(l.times), 1+lookahead)])
 	} else {
-		l.records, l.times = nil, nil // an idle lane must not hold on to its last chunk
+		l.unread = nil // an idle lane must not hold on to its last chunk
+		clear(l.recordRoom[:])
 	}
 	return len(l.records) > lookahead || !l.more
 }
 
-func (l *Lane) add(chunk *fetch.Chunk, clock Clock) {
-	records := chunk.Records
-	for len(records) > 0 && records[len(records)-1].Offset >= l.end {
-		records = records[:len(records)-1]
+func (l *Lane) takeChunk() bool {
+	if l.fetched >= l.end {
+		return false
 	}
-	l.records = append(l.records, records...)
-	l.times = slices.Grow(l.times, len(records))
-	for _, record := range records {
+	chunk := l.feed.Take()
+	if chunk == nil {
+		return false
+	}
+	l.unread = chunk.Records
+	for len(l.unread) > 0 && l.unread[len(l.unread)-1].Offset >= l.end {
+		l.unread = l.unread[:len(l.unread)-1]
+	}
+	l.fetched, l.more = min(chunk.Next, l.end), chunk.More && chunk.Next < l.end
+	return true
+}
+
+func (l *Lane) readTimes(clock Clock) {
+	soon, next := l.unread, l.unread[:min(len(l.unread), glimpse)]
+	l.unread = l.unread[len(next):]
+	l.records = append(append(l.recordRoom[:0], l.records...), next...)
+	l.times = append(l.timeRoom[:0], l.times...)
+	for i, record := range next {
+		if i+prefetchAhead < len(soon) {
+			value := soon[i+prefetchAhead].Value
+			cache.PrefetchAll(value[:min(len(value), prefetchBytes)])
+		}
 		if clock != nil {
 			if micros, ok := clock(record); ok {
 				l.latest = micros
@@ -65,7 +93,6 @@ func (l *Lane) add(chunk *fetch.Chunk, clock Clock) {
 		}
 		l.times = append(l.times, l.latest)
 	}
-	l.fetched, l.more = min(chunk.Next, l.end), chunk.More && chunk.Next < l.end
 }
 
 // plausible returns the first of some consecutive times, unless two that

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/IBM/sarama"
 	"github.com/stretchr/testify/require"
 
 	"rulecast/pipeline/kafka/fetch"
@@ -23,8 +24,8 @@ func (p *partition) Take() *fetch.Chunk {
 		return nil
 	}
 	var chunk fetch.Chunk
-	for end := min(len(p.times), p.next+p.random.IntN(20)); p.next < end; p.next++ {
-		chunk.Records = append(chunk.Records, fetch.Record{Offset: int64(p.next), Millis: p.times[p.next]})
+	for end := min(len(p.times), p.next+p.random.IntN(1+p.random.IntN(200))); p.next < end; p.next++ {
+		chunk.Records = append(chunk.Records, fetch.Record{Offset: int64(p.next), Millis: p.times[p.next], Record: new(sarama.Record)})
 	}
 	chunk.Next, chunk.More = int64(p.next), p.next < len(p.times)
 	return &chunk

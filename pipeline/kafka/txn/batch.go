@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"reflect"
-	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -36,45 +35,35 @@ func (r Record) size() int {
 // A batch holds records as Kafka stores them. Left to sarama, each would be copied three times
 // more, through new buffers, which costs as much as compressing it.
 type batch struct {
-	encoded       *[]byte // nil while it is empty
+	encoded       []byte
 	records       int
 	first, newest int64 // timestamps
 }
 
-var spareBytes = sync.Pool{New: func() any { return new([]byte) }}
-
-func (b *batch) size() int {
-	if b.encoded == nil {
-		return 0
-	}
-	return len(*b.encoded)
-}
-
 func (b *batch) add(r Record, millis int64) {
-	if b.encoded == nil {
-		b.encoded, b.first = spareBytes.Get().(*[]byte), millis
-		*b.encoded = (*b.encoded)[:0]
+	if b.records == 0 {
+		b.first = millis
 	}
-	*b.encoded = appendRecord(*b.encoded, r, millis-b.first, int64(b.records))
+	b.encoded = appendRecord(b.encoded, r, millis-b.first, int64(b.records))
 	b.records, b.newest = b.records+1, max(b.newest, millis)
 }
 
-// seal empties b into a batch that sarama sends as it is, and returns the memory that it takes too.
-func (b *batch) seal(codec sarama.CompressionCodec) (*sarama.RecordBatch, int) {
+// seal empties b into a batch that sarama sends as it is, and whose bytes it appends to store.
+func (b *batch) seal(codec sarama.CompressionCodec, store *[]byte) *sarama.RecordBatch {
 	sealed := &sarama.RecordBatch{
 		Version: 2, IsTransactional: true, Codec: codec,
 		FirstTimestamp: time.UnixMilli(b.first), MaxTimestamp: time.UnixMilli(b.newest),
 		LastOffsetDelta: int32(b.records - 1),
 		Records:         make([]*sarama.Record, b.records), // only counted
 	}
-	compressed := compress(codec, *b.encoded)
+	start := len(*store)
+	*store = appendCompressed(*store, codec, b.encoded)
 	// This is where sarama keeps what it has encoded itself, for a retry. It offers no other way in.
 	cache := reflect.ValueOf(sealed).Elem().FieldByName("compressedRecords")
-	reflect.NewAt(cache.Type(), cache.Addr().UnsafePointer()).Elem().SetBytes(compressed)
+	reflect.NewAt(cache.Type(), cache.Addr().UnsafePointer()).Elem().SetBytes((*store)[start:])
 
-	spareBytes.Put(b.encoded)
-	*b = batch{}
-	return sealed, len(compressed) + 8*len(sealed.Records)
+	*b = batch{encoded: b.encoded[:0]}
+	return sealed
 }
 
 // appendRecord is given the record's timestamp and offset as steps from those of the batch's first.

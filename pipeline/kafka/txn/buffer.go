@@ -9,9 +9,11 @@ import (
 )
 
 // A Buffer gathers the records of one transaction into record batches, and compresses each as soon
-// as it is full, while it is still in the processor's cache. The zero value is empty.
+// as it is full, while it is still in the processor's cache.
+// It keeps its memory from one transaction to the next. The zero value is empty.
 type Buffer struct {
 	queues map[*Target][]queue // by partition
+	sealed []byte              // the bytes of the batches that are full
 	size   int
 	now    int64 // when the first record came
 
@@ -24,6 +26,7 @@ type Buffer struct {
 type queue struct {
 	sealed []*sarama.RecordBatch
 	open   batch
+	most   int // the size of the largest, as encoded
 }
 
 // Size is about how many bytes the Buffer holds.
@@ -35,20 +38,22 @@ func (b *Buffer) Add(to *Target, partition int32, r Record) {
 		b.now = time.Now().UnixMilli()
 	}
 	q := &b.queuesOf(to)[partition]
-	if q.open.size()+r.size() > min(to.room, batchBytes) {
+	if len(q.open.encoded)+r.size() > min(to.room, batchBytes) {
 		b.seal(q, to.codec)
 	}
-	before := q.open.size()
+	before := len(q.open.encoded)
 	q.open.add(r, to.stamp(r.Millis, b.now))
-	b.size += q.open.size() - before
+	b.size += len(q.open.encoded) - before
 }
 
 func (b *Buffer) seal(q *queue, codec sarama.CompressionCodec) {
-	if before := q.open.size(); before > 0 {
-		sealed, size := q.open.seal(codec)
-		q.sealed = append(q.sealed, sealed)
-		b.size += size - before
+	if q.open.records == 0 {
+		return
 	}
+	const pointerSize = 8
+	encoded, records, before := len(q.open.encoded), q.open.records, len(b.sealed)
+	q.sealed, q.most = append(q.sealed, q.open.seal(codec, &b.sealed)), max(q.most, encoded)
+	b.size += len(b.sealed) - before + pointerSize*records - encoded
 }
 
 func (b *Buffer) queuesOf(to *Target) []queue {
@@ -81,7 +86,18 @@ func (b *Buffer) batches() map[cluster.Partition][]*sarama.RecordBatch {
 // Reset empties the Buffer.
 func (b *Buffer) Reset() {
 	for _, queues := range b.queues {
-		clear(queues)
+		for i, q := range queues {
+			queues[i] = queue{open: batch{encoded: recycle(q.open.encoded, q.most)}}
+		}
 	}
-	b.size = 0
+	b.sealed, b.size = recycle(b.sealed, len(b.sealed)), 0
+}
+
+// recycle keeps a burst from pinning its memory for good.
+func recycle(buffer []byte, used int) []byte {
+	const spare = 16 << 10
+	if cap(buffer) > 8*used+spare {
+		return nil
+	}
+	return buffer[:0]
 }

@@ -31,22 +31,18 @@ var compressors = map[sarama.CompressionCodec]*sync.Pool{
 	}},
 }
 
-// compress returns a batch's records in the framing that Kafka expects of the codec.
-func compress(codec sarama.CompressionCodec, records []byte) []byte {
-	if codec == sarama.CompressionNone {
-		return bytes.Clone(records)
+// appendCompressed appends a batch's records in the framing that Kafka expects of the codec.
+func appendCompressed(dst []byte, codec sarama.CompressionCodec, records []byte) []byte {
+	switch codec {
+	case sarama.CompressionNone:
+		return append(dst, records...)
+	case sarama.CompressionSnappy:
+		return append(dst, xerial.Encode(dst[len(dst):], records)...)
 	}
-	spare := spareBytes.Get().(*[]byte)
-	defer spareBytes.Put(spare)
-	if codec == sarama.CompressionSnappy {
-		*spare = xerial.Encode((*spare)[:0], records)
-		return bytes.Clone(*spare)
-	}
-	w, out := compressors[codec].Get().(compressor), bytes.NewBuffer((*spare)[:0])
+	w, out := compressors[codec].Get().(compressor), bytes.NewBuffer(dst)
 	defer compressors[codec].Put(w)
 	w.Reset(out)
 	_, _ = w.Write(records)
 	_ = w.Close()
-	*spare = out.Bytes()
-	return bytes.Clone(*spare)
+	return out.Bytes()
 }

@@ -1,7 +1,7 @@
 #include "textflag.h"
 
-// func prefetch(start unsafe.Pointer, bytes int)
-TEXT ·prefetch(SB), NOSPLIT, $0-16
+// func Prefetch(start unsafe.Pointer, bytes int)
+TEXT ·Prefetch(SB), NOSPLIT, $0-16
 	MOVD start+0(FP), R0
 	MOVD bytes+8(FP), R1
 
