@@ -82,18 +82,19 @@ func (st *stretch) onward(data []byte) *stretch {
 
 // takeFirst reads the value that data starts with, and returns its length.
 func (s *Scratch) takeFirst(data []byte, field *wanted, row []Value) (length int, err error) {
+	leaf := field != nil && len(field.inner) == 0
+	if v, length := readPlain(data); length > 0 && (leaf || field == nil) {
+		if leaf {
+			field.put(v, row)
+		}
+		return length, nil
+	}
 	d := &s.decoder
 	d.ResetBytes(data)
-	plain := field != nil && len(field.inner) == 0
-	if plain && s.noEscapes && len(data) > 0 && data[0] == '"' {
-		text, err := d.StrBytes()
-		field.put(FromText(alias(text)), row)
-		return len(text) + len(`""`), err
-	}
 	raw, err := d.Raw()
 	switch {
 	case err != nil || field == nil:
-	case plain:
+	case leaf:
 		var v Value
 		v, err = s.convert(raw)
 		field.put(v, row)

@@ -25,18 +25,21 @@ var outlineFields = []string{"a", "u.x", "u.v.x", "w", "w.x"}
 
 func TestAKnownOutlineChangesNoResult(t *testing.T) {
 	layouts := []string{
-		`{}`, `{"a":%s}`, `{"a":%s} `, `{"a": %s, "z": %s}`, `{"a":%s,"\u0061":%s}`, `{"u":%s,"a":%s}`, `{"u":{"x":%s},"a":%s}`,
+		`{}`, `{"a":%s,"z":%s,"and some padding":0}`, `{"a":%s}`, `{"a":%s} `, `{"a": %s, "z": %s}`, `{"a":%s,"\u0061":%s}`, `{"u":%s,"a":%s}`, `{"u":{"x":%s},"a":%s}`,
 		`{"u":{"x":%s},"u":{}}`, `{"u":{"v":{"x":%s}},"u":{"x":%s}}`, `{"w":{"x":%s},"rulecast":%s}`, `{"u":{"x":%s},"u":%s}`,
 	}
 	values := []string{
 		`1`, `-2.50`, `"t"`, `"\n"`, `null`, `true`, `{"x":7}`, `{"v":{"x":8}}`, `[1,{}]`, ` 3`, `4 `, `5,"a":6`,
+		`0`, `-0`, `-0.0`, `0.5`, `1e3`, `2E-1`, `1.5e2`, `-123456789012345678`, `9223372036854775808`, `0.1234567890123456789`,
+		`""`, `"seven.."`, `"a text of more than two words"`, `"eight...\"q"`, `"中文 text é"`, "\"a long\ttab\"", "\"\x7f!#[]^ long\"",
+		`-`, `-.5`, `1.`, `.5`, `-01`, `00`, `1.2.3`, `+1`, `1e`, `1-`,
 		``, `01`, `"`, `nul`, `{`, `}`, `1}`, `truex`, strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth),
 	}
 	random := rand.New(rand.NewPCG(3, 4))
 	scanner, row := scannerOf(outlineFields...)
 	for range 40 {
 		scratch := new(Scratch)
-		for range 500 {
+		for range 1500 {
 			event := layouts[random.IntN(len(layouts))]
 			for strings.Contains(event, "%s") {
 				event = strings.Replace(event, "%s", values[random.IntN(len(values))], 1)

@@ -76,7 +76,6 @@ func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, erro
 	for _, slot := range sc.root.slots {
 		row[slot] = Value{kind: JSON, text: alias(bytes.TrimSpace(data))}
 	}
-	scratch.noEscapes = bytes.IndexByte(data, '\\') < 0
 	scratch.shallow = len(data) <= MaxDepth || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth
 	if !scratch.shallow {
 		return sc.scanInFull(data, row, scratch)
@@ -93,6 +92,7 @@ func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, erro
 }
 
 func (sc *Scanner) scanInFull(data []byte, row []Value, scratch *Scratch) (Shape, error) {
+	scratch.noEscapes = bytes.IndexByte(data, '\\') < 0
 	d := &scratch.decoder
 	d.ResetBytes(data)
 	members, err := d.ObjIter()

@@ -23,7 +23,7 @@ func ParseTime(v Value, zone *time.Location) (micros int64, err error) {
 		}
 		return t.UnixMicro(), nil
 	}
-	whole, _ := Round(v, 0, Floor)
+	whole := floor(v)
 	for _, unit := range epochUnits {
 		if !whole.isCompact() || whole.coef >= unit.below || whole.coef <= -unit.below {
 			continue
@@ -32,10 +32,19 @@ func ParseTime(v Value, zone *time.Location) (micros int64, err error) {
 			return whole.coef * unit.micros, nil
 		}
 		scaled, _ := Mul(v, FromInt(unit.micros))
-		scaled, _ = Round(scaled, 0, Floor)
-		return scaled.coef, nil
+		return floor(scaled).coef, nil
 	}
 	return 0, ErrNotTime
+}
+
+// floor is NULL for what is no number.
+func floor(v Value) Value {
+	v, _ = v.Number()
+	if v.isCompact() && v.scale > 0 {
+		v, _ = fromCompact(v.compact().Floor(0)) // many times faster than Round
+	}
+	v, _ = Round(v, 0, Floor)
+	return v
 }
 
 // HasOffset reports whether a time that ParseTime reads is the same instant in every zone.
