@@ -20,28 +20,20 @@ type field[T comparable] struct {
 }
 
 type matcher[K cmp.Ordered, T comparable] struct {
-	sketch uint64 // of all keys
-	keys   map[string][]posting[T]
-	spans  spanTree[K, T]
-}
-
-// sketchOf picks one of 64 bits. Among few keys, that rules out most texts at a fraction of the cost of a hash.
-func sketchOf(key string) uint64 {
-	if key == "" {
-		return 1
-	}
-	return 1 << ((uint(len(key)) + 3*uint(key[0]) + 11*uint(key[len(key)-1])) % 64)
+	keys  keyTable[T]
+	spans spanTree[K, T]
 }
 
 func (m *matcher[K, T]) add(keys []string, spans []span[K], p posting[T]) {
-	if m.keys == nil && len(keys) > 0 {
-		m.keys = map[string][]posting[T]{}
-	}
 	for _, key := range keys {
-		m.keys[key] = append(m.keys[key], p)
-		m.sketch |= sketchOf(key)
+		m.keys.add(key, p)
 	}
 	m.spans.add(spans, p)
+}
+
+func (m *matcher[K, T]) seal() {
+	m.keys.seal()
+	m.spans.seal()
 }
 
 func (f *field[T]) add(t *test, p posting[T]) {
@@ -62,9 +54,9 @@ func (f *field[T]) add(t *test, p posting[T]) {
 }
 
 func (f *field[T]) seal() {
-	f.texts.spans.seal()
-	f.numeric.spans.seal()
-	f.quoted.spans.seal()
+	f.texts.seal()
+	f.numeric.seal()
+	f.quoted.seal()
 	f.prefixes.seal()
 }
 
@@ -112,9 +104,7 @@ func (f *field[T]) evaluate(env *condition.Env) (v event.Value, ok bool) {
 
 func (f *field[T]) searchText(s *search[T], v event.Value) {
 	text := v.String()
-	if f.texts.sketch&sketchOf(text) != 0 {
-		s.take(f.texts.keys[text])
-	}
+	f.texts.keys.search(s, text)
 	if len(f.texts.spans) > 0 {
 		f.texts.spans.search(s, text)
 	}
@@ -130,8 +120,8 @@ func (f *field[T]) searchText(s *search[T], v event.Value) {
 }
 
 func searchNumber[T comparable](m *matcher[float64, T], s *search[T], number event.Value) {
-	if m.keys != nil {
-		s.take(m.keys[string(number.AppendKey(make([]byte, 0, 32)))])
+	if len(m.keys.postings) > 0 {
+		m.keys.search(s, s.env.Key(number))
 	}
 	if len(m.spans) > 0 {
 		m.spans.search(s, approximate(number))
