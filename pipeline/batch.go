@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"rulecast/enrich"
+	"rulecast/internal/cache"
 	"rulecast/internal/event"
 	"rulecast/pipeline/window"
 	"rulecast/ruleset"
@@ -13,8 +14,8 @@ const (
 	// NoTime is the Time of a Record whose event must bring its own.
 	NoTime = math.MinInt64
 
-	// usualRecords lets a micro-batch stay in a core's cache from its first stage to its last.
-	usualRecords = 512
+	// usualRecords makes a micro-batch outlast the waking of another core, and still fit the cache.
+	usualRecords = 1024
 	minRecords   = 16
 	// maxCells bounds a micro-batch's field and window values, however many of them the rules read.
 	maxCells = 1 << 16
@@ -104,6 +105,19 @@ func (b *Batch) lookupsOf(record int) [][]byte  { return nth(b.lookups, record, 
 
 func (b *Batch) readingsOf(record int) []enrich.Reading {
 	return nth(b.readings, record, b.Set.WindowWidth)
+}
+
+// prefetch brings back what was decoded of a record. Counting has pushed it out of the cache.
+func (b *Batch) prefetch(record int) {
+	const most = 8 // lines
+	if record < len(b.subjects) {
+		text, row := b.subjects[record].event, b.rowOf(record)
+		cache.PrefetchAll(text[:min(len(text), most*cache.Line)])
+		cache.PrefetchAll(row[:min(len(row), 2*most)])
+		for _, found := range b.lookupsOf(record) {
+			cache.PrefetchAll(found[:min(len(found), most*cache.Line)])
+		}
+	}
 }
 
 func nth[T any](cells []T, row, width int) []T { return cells[row*width : (row+1)*width] }

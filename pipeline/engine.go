@@ -74,7 +74,7 @@ type Route struct {
 func (e *Engine) Run(ctx context.Context, route Route) error {
 	depth := route.Depth
 	if depth == 0 {
-		depth = runtime.GOMAXPROCS(0) + 2
+		depth = runtime.GOMAXPROCS(0) + 4
 	}
 	r := run{Route: route, rules: e.Rules,
 		reading: newTurns(depth), counting: newTurns(depth), awaiting: newTurns(depth), writing: newTurns(depth)}
