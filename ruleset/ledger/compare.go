@@ -8,6 +8,7 @@ type Comparison struct {
 	ledger  *Ledger
 	changes *Changes
 	kept    *table.Builder // the Ledger's rows that are still there
+	digest  uint64         // of those
 }
 
 // Compare starts a Comparison.
@@ -20,6 +21,7 @@ func (c *Comparison) Add(row Change) {
 	known := c.ledger.entry(row.Key).After
 	if known != "" {
 		c.kept.Put(string(row.Key.Table)+row.Key.Name, nil)
+		c.digest += known.Hash()
 	}
 	if known != row.Row {
 		c.changes.Add(row)
@@ -28,6 +30,9 @@ func (c *Comparison) Add(row Change) {
 
 // Changes ends the Comparison, once every row of all three tables has been added.
 func (c *Comparison) Changes() (*Changes, error) {
+	if c.digest == c.ledger.digest { // no row is gone
+		return c.changes, nil
+	}
 	kept, err := c.kept.Build()
 	if err != nil {
 		return nil, err
