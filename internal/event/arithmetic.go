@@ -1,10 +1,6 @@
 package event
 
-import (
-	"cmp"
-
-	"github.com/cockroachdb/apd/v3"
-)
+import "github.com/cockroachdb/apd/v3"
 
 // Every operation here takes text as a number, and gives NULL if an operand is NULL. Operands of
 // the compact form are worked by govalues/decimal, and whatever does not fit that form by apd.
@@ -63,6 +59,13 @@ func Div(a, b Value) (Value, error) {
 	if a.IsNull() || b.Sign() == 0 {
 		return Value{}, err
 	}
+	if q, ok := divideCompact(a, b); ok {
+		return q, nil
+	}
+	return divideWide(a, b)
+}
+
+func divideWide(a, b Value) (Value, error) {
 	var x, y, q apd.Decimal
 	a.trimmed().wide(&x)
 	b.wide(&y)
@@ -126,13 +129,6 @@ func Round(v Value, places int, way Rounding) (Value, error) {
 		return Value{}, ErrOverflow
 	}
 	return fromWide(&d)
-}
-
-func compareCompact(a, b Value) int {
-	if a.scale == b.scale {
-		return cmp.Compare(a.coef, b.coef)
-	}
-	return a.compact().Cmp(b.compact())
 }
 
 func compareNumbers(a, b Value) (int, error) {

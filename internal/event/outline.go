@@ -96,7 +96,7 @@ func (s *Scratch) takeFirst(data []byte, field *wanted, row []Value) (length int
 	case err != nil || field == nil:
 	case leaf:
 		var v Value
-		v, err = s.convert(raw)
+		v, err = s.Convert(raw)
 		field.put(v, row)
 	default:
 		d.ResetBytes(raw)

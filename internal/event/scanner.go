@@ -46,6 +46,7 @@ type Scratch struct {
 	outlines  []*outline
 	noEscapes bool // in the whole of the input
 	shallow   bool // the input has too few brackets to be too deep
+	rereading bool // an element that may be
 }
 
 // Reset reuses the memory of all values that were scanned with s, which must be dead by now.
@@ -76,7 +77,7 @@ func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, erro
 	for _, slot := range sc.root.slots {
 		row[slot] = Value{kind: JSON, text: alias(bytes.TrimSpace(data))}
 	}
-	scratch.shallow = len(data) <= MaxDepth || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth
+	scratch.shallow = isWithin(data, MaxDepth)
 	if !scratch.shallow {
 		return sc.scanInFull(data, row, scratch)
 	}
@@ -110,6 +111,11 @@ func (sc *Scanner) scanInFull(data []byte, row []Value, scratch *Scratch) (Shape
 		err = members.Err()
 	}
 	return shape, scratch.finish(err)
+}
+
+// isWithin reports whether JSON has too few brackets to be deeper than some levels.
+func isWithin(data []byte, levels int) bool {
+	return len(data) <= levels || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= levels
 }
 
 func checkText(data []byte) error {
@@ -205,7 +211,7 @@ func (s *Scratch) skip(depth int) error {
 		}
 		elements, err := s.decoder.ArrIter()
 		for err == nil && elements.Next() {
-			err = s.skip(depth + 1)
+			err = s.skipElement(depth + 1)
 		}
 		if err != nil {
 			return err
@@ -214,6 +220,22 @@ func (s *Scratch) skip(depth int) error {
 	default:
 		return s.decoder.Skip()
 	}
+}
+
+// skipElement tries the decoder's faster Skip first, as the elements of a long array are mostly small.
+// One that is not is read again, and those inside it only once.
+func (s *Scratch) skipElement(depth int) error {
+	if s.rereading {
+		return s.skip(depth)
+	}
+	start := s.decoder
+	if raw, err := s.decoder.Raw(); err == nil && isWithin(raw, MaxDepth-depth) {
+		return nil
+	}
+	s.decoder, s.rereading = start, true
+	err := s.skip(depth)
+	s.rereading = false
+	return err
 }
 
 func (s *Scratch) value(depth int) (Value, error) {
@@ -233,11 +255,11 @@ func (s *Scratch) value(depth int) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	return s.convert(raw)
+	return s.Convert(raw)
 }
 
-// convert returns the value of valid JSON that has no white space around it.
-func (s *Scratch) convert(raw []byte) (Value, error) {
+// Convert returns the value of valid JSON that has no white space around it. The value aliases raw and s.
+func (s *Scratch) Convert(raw []byte) (Value, error) {
 	switch raw[0] {
 	case '"':
 		return s.text(raw)

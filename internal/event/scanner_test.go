@@ -71,6 +71,9 @@ func TestScanRefuses(t *testing.T) {
 		{`{"a":1,}`, ErrSyntax}, {`{"z":01}`, ErrSyntax}, {`{"z":[1,]}`, ErrSyntax}, {`{"a":"x`, ErrSyntax},
 		{`[1]`, ErrNotObject}, {`null`, ErrNotObject}, {"{\"z\":\"\xff\"}", ErrNotUTF8},
 		{nested("a", MaxDepth), nil}, {nested("a", MaxDepth+1), ErrTooDeep},
+		{`{"z":[` + strings.Repeat("[1],", MaxDepth) + nested("z", MaxDepth-2) + "]}", nil},
+		{`{"z":[` + strings.Repeat("[1],", MaxDepth) + nested("z", MaxDepth-1) + "]}", ErrTooDeep},
+		{`{"z":[` + strings.Repeat("[1],", MaxDepth) + "[1,]]}", ErrSyntax},
 		{nested("u", MaxDepth+1), ErrTooDeep}, {nested("z", 1e6), ErrTooDeep},
 		{sized(MaxSize), nil}, {sized(MaxSize + 1), ErrTooLarge},
 	} {
