@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
@@ -23,8 +22,9 @@ const (
 
 // A masker copies JSON with values hidden. All it reads has been scanned, so decoding cannot fail.
 type masker struct {
-	mac hash.Hash // nil without a key
-	buf []byte
+	mac     hash.Hash // nil without a key
+	buf     []byte
+	scratch event.Scratch
 	// A hash can be 30 times the size of what it hides, so masked values are left out once dst is this long.
 	limit int
 }
@@ -70,7 +70,8 @@ func (m *masker) appendMasked(dst, raw []byte, whole ruleset.MaskMethod, inside 
 	case raw[0] == '[' && whole != ruleset.Redact:
 		return m.appendArray(dst, raw, whole, inside)
 	case whole != 0:
-		value, _ := event.FromJSON(raw)
+		m.scratch.Reset()
+		value, _ := m.scratch.Convert(raw)
 		return m.appendValue(dst, value, whole)
 	case raw[0] == '{':
 		return m.appendObject(dst, raw, inside)
@@ -109,7 +110,10 @@ func (m *masker) appendValue(dst []byte, value event.Value, method ruleset.MaskM
 	case method == 0 || value.IsNull():
 		return value.AppendJSON(dst)
 	case method == ruleset.Last4 && plain:
-		return event.FromText(lastFour(value.Key())).AppendJSON(dst)
+		m.buf = appendLastFour(m.buf[:0], value.Key())
+		w := jx.Writer{Buf: dst}
+		w.ByteStr(m.buf)
+		return w.Buf
 	case method == ruleset.Hash && plain && m.mac != nil:
 		m.mac.Reset()
 		m.buf = value.AppendKey(m.buf[:0])
@@ -121,18 +125,19 @@ func (m *masker) appendValue(dst []byte, value event.Value, method ruleset.MaskM
 	}
 }
 
-// lastFour stars all but the last four characters, and all of them where that would show everything.
-func lastFour(text string) string {
-	length := utf8.RuneCountInString(text)
-	if length <= shownTail {
-		return strings.Repeat("*", length)
+// appendLastFour stars all but the last four characters, and all of them where that would show everything.
+func appendLastFour(dst []byte, text string) []byte {
+	hidden := utf8.RuneCountInString(text)
+	if hidden > shownTail {
+		hidden -= shownTail
 	}
-	tail := len(text)
-	for range shownTail {
-		_, size := utf8.DecodeLastRuneInString(text[:tail])
-		tail -= size
+	for at := range text {
+		if hidden--; hidden < 0 {
+			return append(dst, text[at:]...)
+		}
+		dst = append(dst, '*')
 	}
-	return strings.Repeat("*", length-shownTail) + text[tail:]
+	return dst
 }
 
 func isEmptyObject(object []byte) bool {

@@ -18,7 +18,7 @@ const (
 	usualRecords = 1024
 	minRecords   = 16
 	// maxCells bounds a micro-batch's field and window values, however many of them the rules read.
-	maxCells = 1 << 16
+	maxCells = 1 << 15
 	// maxKeptBytes keeps one huge event from pinning its buffers for good.
 	maxKeptBytes = 4 << 20
 )

@@ -16,6 +16,7 @@ import (
 	"rulecast/pipeline/kafka/txn"
 	"rulecast/pipeline/state"
 	"rulecast/pipeline/window"
+	"rulecast/ruleset"
 )
 
 // settleAfter is how many micro-batches in a row must ask only own shards before they are counted directly again.
@@ -99,7 +100,7 @@ func (c *counter) countOwn(lane state.Lane, b *pipeline.Batch, exchanges []pipel
 		return err
 	}
 	var helpers errgroup.Group
-	for range min(c.coresFor(lane), len(records)) - 1 {
+	for range min(c.coresFor(lane, b.Set), len(records)) - 1 {
 		helpers.Go(countRest)
 	}
 	err := errors.Join(countRest(), helpers.Wait())
@@ -113,11 +114,12 @@ func (c *counter) countOwn(lane state.Lane, b *pipeline.Batch, exchanges []pipel
 }
 
 // coresFor goes by the share of the work that counting is: other micro-batches keep the other cores busy.
-func (c *counter) coresFor(lane state.Lane) int {
+func (c *counter) coresFor(lane state.Lane, set *ruleset.Set) int {
+	const manyWindows = 8 // from here, counting is more than half
 	switch {
 	case lane != state.Windows:
 		return 1
-	case c.options.Store.IsSpilling():
+	case c.options.Store.IsSpilling() || set.WindowWidth >= manyWindows:
 		return runtime.GOMAXPROCS(0)
 	default:
 		return runtime.GOMAXPROCS(0) / 3

@@ -48,7 +48,9 @@ func (l *lookahead) step(i int, items []ask, series []askedSeries, disk Disk) {
 	}
 	if s, _ := at(3); s != nil && s.hot != nil && !s.hot.isEmpty() {
 		cache.Prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.chunks)), 1)
-		cache.Prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.sliders)), 1)
+		cache.PrefetchAll(s.hot.sliders)
+	} else if s != nil && len(s.segment.text) > 0 {
+		s.fetchBoxes()
 	}
 	if s, _ := at(4); s != nil && s.hot != nil && !s.hot.isEmpty() {
 		s.hot.fetchEnds()
@@ -72,17 +74,40 @@ func (s *sighting) fetchData(skip, bytes int) {
 	}
 }
 
-func (s *sighting) fetchRecord() {
-	g := s.segment
-	if s.offset+keyStart >= len(g.data) {
+// record returns nil unless what lies at the offset now can be read as a record.
+func (s *sighting) record() record {
+	if s.offset+keyStart >= len(s.segment.data) {
+		return nil
+	}
+	r := record(s.segment.data[s.offset:])
+	if r[roomByte] == 0 || r[countByte] > r[roomByte] || r.size() > len(r) {
+		return nil
+	}
+	return r
+}
+
+func (s *sighting) fetchBoxes() {
+	r := s.record()
+	if r == nil {
 		return
 	}
-	r := record(g.data[s.offset:])
+	for _, e := range r.entries() {
+		if at := uint64(e.value >> 8); e.value&kindBits == boxedCell && at < uint64(len(s.segment.text)) {
+			cache.Prefetch(unsafe.Pointer(&s.segment.text[at]), 1)
+		}
+	}
+}
+
+func (s *sighting) fetchRecord() {
+	g, r := s.segment, s.record()
+	if r == nil {
+		return
+	}
 	used := recordSize(int(r[keyLengthByte]), int(r[countByte])+1)
 	if used > cache.Line {
 		s.fetchData(2*cache.Line, used-cache.Line)
 	}
-	if r.isHot() && r[countByte] == 1 && r[roomByte] > 0 && r.size() <= len(r) {
+	if r.isHot() && r[countByte] == 1 {
 		if i := r.entries()[0].at; uint64(i) < uint64(len(g.hot)) {
 			s.hot = g.hot[i]
 			cache.Prefetch(unsafe.Pointer(s.hot), int(unsafe.Sizeof(*s.hot)))
@@ -95,7 +120,7 @@ func (h *hotKey) fetchEnds() {
 	cache.Prefetch(unsafe.Pointer(&first.entries[0]), 1)
 	cache.Prefetch(unsafe.Pointer(&last.entries[len(last.entries)-1]), 2*cache.Line)
 	cache.Prefetch(unsafe.Pointer(last.text), 1)
-	for i := range min(len(h.sliders), stride) {
+	for i := range h.sliders {
 		cache.Prefetch(unsafe.Pointer(h.sliders[i].main), int(unsafe.Sizeof(frame{})))
 	}
 }
