@@ -27,6 +27,8 @@ type bench struct {
 	admin     sarama.Client
 	flink     *flink.Job
 
+	brokerIsWarm bool
+
 	fixtures map[workload.Spec]*fixture
 	medians  map[string][]result // by race
 	serial   int

@@ -25,6 +25,16 @@ func (b *bench) runOnKafka(f *fixture, flags ...string) engine {
 	}}
 }
 
+// warmBroker has the broker compile its code on a run that does not count, or whichever engine went first would pay for that.
+func (b *bench) warmBroker(ctx context.Context) error {
+	if b.brokerIsWarm {
+		return nil
+	}
+	b.brokerIsWarm = true
+	_, err := b.runOnKafka(b.fixture(b.usualSpec())).once(ctx, "warming the broker")
+	return err
+}
+
 func (b *bench) startOnKafka(w *servers.Workspace, db *database, t topics, flags ...string) (*servers.Process, error) {
 	return w.Start("rulecast", b.runCommand(db, w, append([]string{
 		"--brokers", b.kafka.Bootstrap(), "--group", t.out, "--compression", b.Compression,

@@ -19,7 +19,8 @@ type shape struct {
 	build func(b *bench, size int) *fixture
 }
 
-const shapeEvents = 300_000
+// How many events a shape has if it grows in those, and if it grows in rules.
+const shapeEvents, rulesEvents = 300_000, 1_000_000
 
 var shapes = []shape{
 	ofRules("ranges", 1000, workload.Ranges),
@@ -54,7 +55,7 @@ var shapes = []shape{
 func ofRules(name string, rules int, family workload.Family) shape {
 	return shape{name, rules, "rules", func(b *bench, rules int) *fixture {
 		spec := b.usualSpec()
-		spec.Events = b.scaled(shapeEvents)
+		spec.Events = b.scaled(rulesEvents)
 		f := b.newFixture(spec)
 		f.tables.Rules = family.Rules(b.Seed, rules)
 		return f
@@ -109,6 +110,9 @@ func (b *bench) wide(ctx context.Context) error {
 }
 
 func (b *bench) measureShape(ctx context.Context, s shape) error {
+	if err := b.warmBroker(ctx); err != nil {
+		return err
+	}
 	size := b.scaled(s.size)
 	engines, usual, err := b.runShape(ctx, s, size)
 	if err != nil {

@@ -43,6 +43,9 @@ func (b *bench) kafkaToKafka(ctx context.Context) error {
 }
 
 func (b *bench) kafkaRace(ctx context.Context) ([]result, error) {
+	if err := b.warmBroker(ctx); err != nil {
+		return nil, err
+	}
 	f := b.fixture(b.usualSpec())
 	return b.race(ctx, kafkaLabel, b.Runs, b.runOnKafka(f), b.flinkOnKafka(f, b.heapFlink()))
 }
@@ -53,6 +56,9 @@ func (b *bench) againstRocksDB(ctx context.Context) error {
 
 // rocksDBRace makes fewer runs, as each is long enough to even out much of the noise.
 func (b *bench) rocksDBRace(ctx context.Context, label string, f *fixture, o flink.Options, flags ...string) error {
+	if err := b.warmBroker(ctx); err != nil {
+		return err
+	}
 	o.RocksDB = true
 	medians, err := b.race(ctx, label, max(1, b.Runs-2), b.runOnKafka(f, flags...), b.flinkOnKafka(f, o))
 	if err == nil {
