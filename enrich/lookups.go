@@ -27,7 +27,7 @@ func (e *Encoder) writeLookups(v *Verdict) {
 		}
 		lookup := v.Set.Lookups[i]
 		e.out.RawStr(opening)
-		e.out.FieldStart(lookup.Name)
+		e.out.Raw(lookup.Label)
 		if len(v.Masks) == 0 {
 			e.out.Raw(row)
 		} else {

@@ -18,6 +18,7 @@ import (
 // the Key reads the event, so that `country` can be looked up by `country`.
 type Lookup struct {
 	LookupRow
+	Label    []byte // the name as it opens a member of a JSON object
 	Key      *condition.Expr
 	Columns  []string   // nil: all but the key
 	Defaults []byte     // a JSON object, or nil
@@ -31,7 +32,7 @@ type Lookup struct {
 // CompileLookup makes every check that needs only the row. An error names the column at fault.
 // The Lookup can be put into any later Builder.
 func (s *Set) CompileLookup(row LookupRow) (*Lookup, error) {
-	l := &Lookup{LookupRow: row, layout: s.layout}
+	l := &Lookup{LookupRow: row, Label: append(event.FromText(row.Name).AppendJSON(nil), ':'), layout: s.layout}
 	if row.Name == "" || row.Name == "rulecast" || strings.Contains(row.Name, ".") {
 		return nil, fmt.Errorf("name %q cannot be read by conditions: choose one without dots, other than rulecast", row.Name)
 	}

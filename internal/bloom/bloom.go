@@ -43,7 +43,7 @@ func (f Filter) MayHold(hash uint64) bool {
 }
 
 // Prefetch speeds up a MayHold that is to come.
-func (f Filter) Prefetch(hash uint64) { cache.PrefetchAll(f[f.place(hash):][:1]) }
+func (f Filter) Prefetch(hash uint64) { cache.PrefetchOne(&f[f.place(hash)]) }
 
 func (f Filter) place(hash uint64) uint64 {
 	place, _ := bits.Mul64(hash>>32<<32, uint64(len(f)))

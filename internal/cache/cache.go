@@ -6,6 +6,9 @@ import "unsafe"
 // Line is the number of bytes that a processor fetches at once.
 const Line = 64
 
+// PrefetchOne is Prefetch for one value.
+func PrefetchOne[T any](value *T) { Prefetch(unsafe.Pointer(value), int(unsafe.Sizeof(*value))) }
+
 // PrefetchAll is Prefetch for the elements of a slice.
 func PrefetchAll[T any](elements []T) {
 	if len(elements) > 0 {

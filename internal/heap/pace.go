@@ -15,7 +15,7 @@ import (
 const (
 	every = 200 * time.Millisecond
 	// baseRoom spreads what a collection costs in any case over enough work.
-	baseRoom     = 48 << 20
+	baseRoom     = 64 << 20
 	leastPercent = 10
 	mostPercent  = 100
 )

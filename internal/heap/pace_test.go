@@ -15,7 +15,7 @@ import (
 func TestRoomFollowsWhatIsScanned(t *testing.T) {
 	require.Equal(t, 100, percent(0, 0))
 	require.Equal(t, 100, percent(1<<30, 1<<30))
-	require.Equal(t, 50, percent(1<<30, 464<<20))
+	require.Equal(t, 50, percent(1<<30, 448<<20))
 	require.Equal(t, 10, percent(64<<30, 1<<20))
 }
 

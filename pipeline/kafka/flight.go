@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"rulecast/internal/cache"
 	"rulecast/pipeline"
 	"rulecast/pipeline/kafka/fetch"
 	"rulecast/pipeline/kafka/outbox"
@@ -45,6 +46,13 @@ func (s *session) flightOf(b *pipeline.Batch) *flight {
 		s.flights[b] = new(flight)
 	}
 	return s.flights[b]
+}
+
+// prefetch brings a record's key and headers back into the cache.
+func (f *flight) prefetch(record int) {
+	if record < len(f.originals) {
+		cache.PrefetchOne(f.originals[record].Record)
+	}
 }
 
 func (f *flight) reset() {

@@ -115,15 +115,20 @@ func (s *Stream) accept(block *sarama.FetchResponseBlock, arrived chan struct{})
 }
 
 // resize steers the chunks towards their share, whatever the compression, but not below one record batch.
+// The broker fills a request with part of a batch, which is then fetched again, so it keeps just above whole ones.
 func (s *Stream) resize(chunk *Chunk, batches int) {
 	bytes := 0
 	for _, record := range chunk.Records {
 		bytes += len(record.Key) + len(record.Value) + recordOverhead
 	}
+	stuck := chunk.More && chunk.Next == s.next
 	switch {
-	case chunk.More && (chunk.Next == s.next || bytes < int(s.share)/2 && s.size < s.share):
+	case stuck && !s.stuck:
+		s.size = min(s.size+s.size/4, maxResponse)
+	case stuck || chunk.More && bytes < int(s.share)/2 && s.size < s.share:
 		s.size = min(2*s.size, maxResponse)
 	case bytes > 2*int(s.share) && batches > 1:
-		s.size /= 2
+		s.size -= s.size / 4
 	}
+	s.stuck = stuck
 }

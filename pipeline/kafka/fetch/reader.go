@@ -63,6 +63,7 @@ type Stream struct {
 	share int32 // bytes of records that a chunk should have
 	size  int32 // bytes to ask for, to that end
 	more  bool
+	stuck bool // the last request was too small for a batch
 }
 
 // NewReader returns a Reader of the given partitions from the given offsets.

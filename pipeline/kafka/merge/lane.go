@@ -82,7 +82,8 @@ func (l *Lane) readTimes(clock Clock) {
 	l.records = append(append(l.recordRoom[:0], l.records...), next...)
 	l.times = append(l.timeRoom[:0], l.times...)
 	for i, record := range next {
-		if i+prefetchAhead < len(soon) {
+		if i+2*prefetchAhead < len(soon) {
+			cache.PrefetchOne(soon[i+2*prefetchAhead].Record)
 			value := soon[i+prefetchAhead].Value
 			cache.PrefetchAll(value[:min(len(value), prefetchBytes)])
 		}
