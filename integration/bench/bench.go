@@ -52,7 +52,7 @@ func (b *bench) needKafka(ctx context.Context) error {
 		return nil
 	}
 	// Records carry their events' times, which retention would find too old.
-	properties := []string{"log.retention.ms=-1", "log.segment.delete.delay.ms=1000"}
+	properties := []string{"log.retention.ms=-1", "log.segment.delete.delay.ms=1000", "log.dirs=" + b.workspace.Path("kafka")}
 	cluster, err := servers.StartKafka(ctx, servers.KafkaOptions{Tuned: true, Properties: properties})
 	if err != nil {
 		return err

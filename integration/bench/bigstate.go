@@ -14,13 +14,17 @@ import (
 	"rulecast/integration/servers"
 )
 
-const stateGauge = "rulecast_state_memory_bytes"
+const (
+	stateGauge = "rulecast_state_memory_bytes"
+	// denseEvents span 50 minutes.
+	denseEvents = 3_000_000
+)
 
 // bigState packs the events into less time than the longest window, and spreads them over 20 times
 // the users. Flink keeps all its memory; rulecast gets a fifth of what its state would take.
 func (b *bench) bigState(ctx context.Context) error {
 	spec := b.usualSpec()
-	spec.Dense, spec.Users = true, 20*spec.Users
+	spec.Dense, spec.Users, spec.Events = true, 20*spec.Users, min(spec.Events, denseEvents)
 	f := b.fixture(spec)
 	state, err := b.stateSize(ctx, f)
 	if err != nil {

@@ -24,10 +24,10 @@ type options struct {
 
 	Rulecast string `default:"bin/rulecast" type:"existingfile" help:"The binary to measure."`
 	Runs     int    `default:"3" help:"Runs of each engine that a median is taken over."`
-	RAMDir   string `default:"/dev/shm" type:"existingdir" help:"Where input and output files go, so that no disk is measured."`
+	RAMDir   string `default:"/dev/shm" type:"existingdir" help:"Where input and output files and the broker's logs go, so that no disk is measured."`
 
 	Seed        uint64        `group:"Workload" default:"1"`
-	Events      int           `group:"Workload" default:"3000000" help:"Flink needs 1.5 million to warm up, and only the second half is timed."`
+	Events      int           `group:"Workload" default:"8000000" help:"Flink needs some millions to warm up, and only the second half is timed."`
 	Users       int           `group:"Workload" default:"100000"`
 	Rules       []int         `group:"Workload" default:"20,1000,50000" help:"Numbers of rules for file; commit takes the first and the last."`
 	ListRows    int           `group:"Workload" default:"1000000" help:"The size of the list for commit."`
