@@ -16,19 +16,30 @@ func readPlain(data []byte) (v Value, length int) {
 		return readPlainNumber(data)
 	}
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for at := 1; at+8 <= len(data); at += 8 {
-		word := binary.LittleEndian.Uint64(data[at:])
+	for at := 1; at < len(data); at += 8 {
+		word := wordAt(data, at)
 		// The lowest bit that is left marks the first quote, backslash or control character.
 		stops := (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) &^ word & highs
 		if stops == 0 {
 			continue
 		}
-		if at += bits.TrailingZeros64(stops) / 8; data[at] == '"' {
+		if at += bits.TrailingZeros64(stops) / 8; at < len(data) && data[at] == '"' {
 			return FromText(alias(data[1:at])), at + 1
 		}
 		break
 	}
 	return Value{}, 0
+}
+
+// wordAt reads eight bytes, of which those past the end are zeros.
+func wordAt(data []byte, at int) (word uint64) {
+	if at+8 <= len(data) {
+		return binary.LittleEndian.Uint64(data[at:])
+	}
+	for i, b := range data[at:] {
+		word |= uint64(b) << (8 * i)
+	}
+	return word
 }
 
 // readPlainNumber reads JSON's form of a number, which must have something after it.
