@@ -1,6 +1,7 @@
 package window
 
 import (
+	"bytes"
 	"crypto/sha512"
 	"hash/maphash"
 	"iter"
@@ -75,8 +76,12 @@ func (a *Asks) add(event, series int, key []byte, at int64, v event.Value) {
 	a.items = append(a.items, ask{})
 	item := &a.items[len(a.items)-1] // filled in place: a literal would be built aside and copied
 	item.event, item.series = int32(event), int32(series)
-	item.hash, item.keyStart, item.keyLength = maphash.Bytes(keySeed, key), len(a.text), uint8(len(key))
-	a.text = append(a.text, key...)
+	if last := &a.items[max(len(a.items)-2, 0)]; last != item && bytes.Equal(key, a.key(last)) {
+		item.hash, item.keyStart, item.keyLength = last.hash, last.keyStart, last.keyLength
+	} else {
+		item.hash, item.keyStart, item.keyLength = maphash.Bytes(keySeed, key), len(a.text), uint8(len(key))
+		a.text = append(a.text, key...)
+	}
 	item.at, item.value = clampTime(at), newCell(v, &a.text)
 }
 

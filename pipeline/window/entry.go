@@ -25,6 +25,7 @@ const (
 	kindBits   = 0x7f
 	agedBit    = 0x80 // see limits
 	boxHeader  = 4
+	oneCell    = 1<<8 | numberCell
 )
 
 func newCell(v event.Value, text *[]byte) cell {

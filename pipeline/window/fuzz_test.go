@@ -1,6 +1,7 @@
 package window
 
 import (
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,6 +22,24 @@ func sampleAsks() *Asks {
 		asks.Add(i, i/(maxSmall+2), []byte("k"), at(0)+int64(i%5), values[i%len(values)])
 	}
 	return &asks
+}
+
+func TestAPackIsReadAsItWasWritten(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	values := []event.Value{{}, event.FromInt(1), event.FromScaled(10, 1), event.FromText("1")}
+	for range 100 {
+		var asks, read Asks
+		asks.Reset(3, at(0), nil)
+		for id := range uint64(2 * laterSeries) {
+			asks.AddSeries(over(id, aggregate.Count, minute))
+		}
+		for i := range 50 {
+			key := []byte([]string{"", "a", "b", "ab"}[random.IntN(4)])
+			asks.Add(i/3, random.IntN(2*laterSeries), key, at(0)+random.Int64N(2), values[random.IntN(len(values))])
+		}
+		require.NoError(t, read.UnmarshalBinary(must(asks.AppendBinary(nil))))
+		require.Equal(t, asks, read)
+	}
 }
 
 func FuzzAsks(f *testing.F) {

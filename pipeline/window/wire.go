@@ -7,11 +7,23 @@ import (
 	"time"
 
 	"rulecast/internal/aggregate"
+	"rulecast/internal/event"
 	"rulecast/internal/wire"
 )
 
 // wireVersion starts every pack.
 const wireVersion = 1
+
+// An ask starts with a byte of these flags and its series. Unless a flag says that it follows,
+// the event and its time are those of the ask before, as is the key, and the value is 1.
+const (
+	hasEvent = 1 << iota
+	hasKey
+	hasValue
+	wasRefused
+	seriesShift = iota
+	laterSeries = 0xff >> seriesShift // the series' number follows
+)
 
 // ErrDamaged is returned for bytes that this release did not write.
 var ErrDamaged = errors.New("window state is damaged, or of another release")
@@ -30,14 +42,32 @@ func (a *Asks) appendWire(dst []byte, refused []bool) []byte {
 	}
 	last := &ask{entry: entry{at: a.first}}
 	for i := range a.items {
-		item := &a.items[i]
-		dst = binary.AppendVarint(dst, int64(item.event)-int64(last.event))
-		dst = binary.AppendUvarint(dst, uint64(item.series))
-		dst = binary.AppendVarint(dst, item.at-last.at)
-		dst = append(dst, item.keyLength<<1|bit(refused != nil && refused[i]))
-		dst = item.value.load(&a.text).AppendPacked(append(dst, a.key(item)...))
-		last = item
+		dst, last = a.appendAsk(dst, &a.items[i], last, refused != nil && refused[i]), &a.items[i]
 	}
+	return dst
+}
+
+func (a *Asks) appendAsk(dst []byte, item, last *ask, refused bool) []byte {
+	head, start := byte(min(item.series, laterSeries))<<seriesShift, len(dst)
+	if dst = append(dst, 0); item.series >= laterSeries {
+		dst = binary.AppendUvarint(dst, uint64(item.series))
+	}
+	if item.event != last.event || item.at != last.at {
+		head |= hasEvent
+		dst = binary.AppendVarint(binary.AppendVarint(dst, int64(item.event)-int64(last.event)), item.at-last.at)
+	}
+	if item.keyStart != last.keyStart || item.keyLength != last.keyLength {
+		head |= hasKey
+		dst = append(append(dst, item.keyLength), a.key(item)...)
+	}
+	if item.value != oneCell {
+		head |= hasValue
+		dst = item.value.load(&a.text).AppendPacked(dst)
+	}
+	if refused {
+		head |= wasRefused
+	}
+	dst[start] = head
 	return dst
 }
 
@@ -59,15 +89,25 @@ func (a *Asks) readWire(data []byte, refused []bool) ([]bool, error) {
 		in.Expect(checkMeasures(s) == nil)
 		a.AddSeries(s)
 	}
-	for event, at := int32(0), a.first; in.More(); {
-		event = in.index(int64(event) + in.Varint())
-		series := in.Uvarint()
-		at = in.time(at)
-		head := in.Byte()
-		key, value := in.Bytes(int(head>>1)), in.Value()
+	var key []byte
+	for number, at := int32(0), a.first; in.More(); {
+		head, value := in.Byte(), event.FromInt(1)
+		series := uint64(head >> seriesShift)
+		if series == laterSeries {
+			series = in.Uvarint()
+		}
+		if head&hasEvent != 0 {
+			number, at = in.index(int64(number)+in.Varint()), in.time(at)
+		}
+		if head&hasKey != 0 {
+			key = in.Bytes(int(in.Byte()))
+		}
+		if head&hasValue != 0 {
+			value = in.Value()
+		}
 		if in.Expect(series < uint64(len(a.series)) && len(key) <= maxKey); in.OK() {
-			a.add(int(event), int(series), key, at, value)
-			refused = append(refused, head&1 == 1)
+			a.add(int(number), int(series), key, at, value)
+			refused = append(refused, head&wasRefused != 0)
 		}
 	}
 	return refused, in.Check(ErrDamaged)
@@ -83,13 +123,6 @@ func (s *Shard) Replay(record []byte) (err error) {
 		return err
 	}
 	return s.countAll(&s.replayed, nil)
-}
-
-func bit(set bool) byte {
-	if set {
-		return 1
-	}
-	return 0
 }
 
 // A reader knows the values that are particular to windows.
