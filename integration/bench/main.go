@@ -31,7 +31,7 @@ type options struct {
 	Users       int           `group:"Workload" default:"100000"`
 	Rules       []int         `group:"Workload" default:"20,1000,50000" help:"Numbers of rules for file; commit takes the first and the last."`
 	ListRows    int           `group:"Workload" default:"1000000" help:"The size of the list for commit."`
-	Commits     int           `group:"Workload" default:"300" help:"How many commits to time."`
+	Commits     int           `group:"Workload" default:"2000" help:"How many commits to time: enough to meet the work that rulecast does in the background."`
 	Paced       time.Duration `group:"Workload" default:"10s" help:"How long latency sends at a steady rate."`
 	Partitions  int           `group:"Workload" default:"4"`
 	Compression string        `group:"Workload" default:"lz4" enum:"none,lz4,snappy,zstd" help:"For input and output: one of ${enum}."`
@@ -40,7 +40,7 @@ type options struct {
 
 	FlinkParallelism     int               `group:"Flink" default:"${parallelism}" help:"Each unit is three busy threads."`
 	FlinkCheckpoints     time.Duration     `group:"Flink" default:"60s" help:"The checkpoint interval for throughput."`
-	FlinkLiveCheckpoints []time.Duration   `group:"Flink" default:"100ms,250ms,500ms,1s" help:"The intervals that latency tries; the best counts."`
+	FlinkLiveCheckpoints []time.Duration   `group:"Flink" default:"50ms,100ms,200ms,500ms" help:"The intervals that latency tries; the best counts."`
 	FlinkSet             map[string]string `group:"Flink" help:"Overrides a property of the job, as in producer.linger.ms=5."`
 }
 

@@ -57,5 +57,9 @@ func (b *bench) comparePeaks(ctx context.Context, label string, medians []result
 		label: fmt.Sprintf("peak RSS, %s, against Flink with its smallest good heap, %d MiB", label, heapMiB),
 		ours:  float64(ours.peakRSS), theirs: float64(smallest.peakRSS), unit: mebibytes, target: target{floor: 0.5, goal: 0.25},
 	})
+	b.report.add(row{
+		label: "the same against that heap alone",
+		ours:  float64(ours.peakRSS), theirs: float64(heapMiB << 20), unit: mebibytes, target: target{floor: 0.5, goal: 0.25},
+	})
 	return heapMiB
 }

@@ -144,9 +144,11 @@ func (b *bench) runShape(ctx context.Context, s shape, size int) (engines []engi
 		}
 		results = append(results, r)
 	}
-	// On Kafka, the order between partitions may decide which event crosses a threshold.
-	if err := agree(results[1].hits, results[len(results)-1].hits); err != nil {
-		return nil, nil, fmt.Errorf("%s, on lines and in replay: %w", s.name, err)
+	for i, r := range results {
+		// On Kafka, the order between partitions may decide which late event crosses a threshold.
+		if err := agree(results[1].hits, r.hits); err != nil && (i > 0 || f.spec.OutOfOrder == 0) {
+			return nil, nil, fmt.Errorf("%s, %s and %s: %w", s.name, engines[1].name, engines[i].name, err)
+		}
 	}
 	return engines, results, errors.Join(os.RemoveAll(f.dir), b.dropTopics(f.topic))
 }

@@ -122,6 +122,7 @@ func (o Options) properties(dir string) map[string]string {
 	}
 	if o.Live {
 		maps.Copy(p, live)
+		p["flink.state.changelog.dstl.dfs.base-path"] = "file://" + filepath.Join(dir, "changelog")
 	}
 	maps.Copy(p, o.Overrides)
 	return p
@@ -147,8 +148,10 @@ var kafka = map[string]string{
 	"producer.transaction.timeout.ms":    "600000",
 }
 
-// live sends records on before a checkpoint forces them out, which keeps that short.
+// live keeps checkpoints short: they write only what has changed, and records are sent on before one forces them out.
 var live = map[string]string{
+	"flink.state.changelog.enabled":           "true",
+	"flink.state.changelog.storage":           "filesystem",
 	"flink.execution.buffer-timeout.interval": "10ms",
 	"producer.linger.ms":                      "10",
 }
