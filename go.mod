@@ -3,7 +3,7 @@ module rulecast
 go 1.26.8
 
 require (
-	github.com/IBM/sarama v1.62.0
+	github.com/IBM/sarama v1.62.0 // two of its private fields are used: test pipeline/kafka after an upgrade
 	github.com/alecthomas/kong v1.17.0
 	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/cespare/xxhash/v2 v2.3.0

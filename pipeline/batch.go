@@ -109,13 +109,12 @@ func (b *Batch) readingsOf(record int) []enrich.Reading {
 
 // prefetch brings back what was decoded of a record. Counting has pushed it out of the cache.
 func (b *Batch) prefetch(record int) {
-	const most = 8 // lines
+	const lines = 8
 	if record < len(b.subjects) {
-		text, row := b.subjects[record].event, b.rowOf(record)
-		cache.PrefetchAll(text[:min(len(text), most*cache.Line)])
-		cache.PrefetchAll(row[:min(len(row), 2*most)])
+		cache.PrefetchStart(b.subjects[record].event, lines)
+		cache.PrefetchStart(b.rowOf(record), lines)
 		for _, found := range b.lookupsOf(record) {
-			cache.PrefetchAll(found[:min(len(found), most*cache.Line)])
+			cache.PrefetchStart(found, lines)
 		}
 	}
 }

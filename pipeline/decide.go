@@ -10,15 +10,13 @@ import (
 // One event in costSample has its rules timed.
 const costSample = 509
 
-const prefetchAhead = 2
-
 // decide judges every event of a Batch whose windows are answered, and encodes the results.
 func (w *worker) decide() {
 	b := &w.batch
 	b.takeAnswers()
 	w.resetCooldowns()
 	for i := range b.subjects {
-		b.prefetch(i + prefetchAhead)
+		b.prefetch(i + 2)
 		if b.subjects[i].event != nil {
 			w.judge(i)
 			w.emit(i)

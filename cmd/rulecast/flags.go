@@ -36,7 +36,7 @@ func (f eventFlags) rulesetOptions(spillDir string) ruleset.Options {
 type engineFlags struct {
 	eventFlags
 	Lateness time.Duration `default:"10m" help:"How long events are kept past their window, for those that arrive out of order."`
-	Memory   size          `default:"1GiB" help:"The most memory for windows. Beyond it, cold keys live on disk."`
+	Memory   size          `default:"1GiB" help:"The memory for windows. Beyond it, cold keys live on disk."`
 	MaskKey  string        `placeholder:"SECRET" help:"The key of hash masks. Without it they redact."`
 }
 

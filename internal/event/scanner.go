@@ -46,7 +46,7 @@ type Scratch struct {
 	outlines  []*outline
 	noEscapes bool // in the whole of the input
 	shallow   bool // the input has too few brackets to be too deep
-	rereading bool // an element that may be
+	rereading bool // an element that may be too deep
 }
 
 // Reset reuses the memory of all values that were scanned with s, which must be dead by now.
@@ -82,6 +82,7 @@ func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, erro
 		return sc.scanInFull(data, row, scratch)
 	}
 	known := scratch.outlineOf(sc)
+	scratch.noEscapes = false // not worth finding out
 	if shape, ok := scratch.follow(known, data, row); ok {
 		return shape, nil
 	}

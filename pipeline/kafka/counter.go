@@ -122,7 +122,7 @@ func (c *counter) coresFor(lane state.Lane, set *ruleset.Set) int {
 	case c.options.Store.IsSpilling() || set.WindowWidth >= manyWindows:
 		return runtime.GOMAXPROCS(0)
 	default:
-		return runtime.GOMAXPROCS(0) / 3
+		return max(runtime.GOMAXPROCS(0)/3, 1)
 	}
 }
 

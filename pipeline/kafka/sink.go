@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"rulecast/internal/cache"
 	"rulecast/pipeline"
 	"rulecast/pipeline/kafka/outbox"
 	"rulecast/pipeline/kafka/txn"
 )
-
-const prefetchAhead = 8
 
 // A sink adds finished micro-batches to the outbox.
 type sink struct{ *session }
@@ -84,7 +83,7 @@ func (s sink) addOutputs(d *outbox.Draft, b *pipeline.Batch, f *flight) {
 		}
 	}
 	for record, value := range b.Tagged.All() {
-		f.prefetch(record + prefetchAhead)
+		f.prefetch(record + cache.Ahead)
 		original := &f.originals[record]
 		tagged := txn.Record{Key: original.Key, Value: value, Headers: original.Headers, Millis: original.Millis}
 		if t.out.Fits(tagged) && !buried[record] {

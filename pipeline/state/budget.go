@@ -1,5 +1,7 @@
 package state
 
+import "log/slog"
+
 // Shares of the memory budget, in percent. What they leave is for the copies that a flush or an eviction makes.
 const (
 	loadShare  = 70 // up to here, a shard that is opened keeps its keys in memory
@@ -42,6 +44,9 @@ func (l *lane) accountSpill() {
 	l.store.spillMemory.Add(now.memory - l.spilled.memory)
 	l.store.spillDisk.Add(now.disk - l.spilled.disk)
 	l.spilled = now
+	if s := l.store; s.spillMemory.Load() > s.share(spillShare) && !s.overdrawn.Swap(true) {
+		slog.Warn("the windows are so many times --memory that their index on its own outgrows it: raise --memory")
+	}
 }
 
 // A round of evictions takes the same share from every lane, as soon as each is next at work.
@@ -57,9 +62,30 @@ func (s *Store) startRound() {
 
 func (l *lane) keepBudget() error {
 	l.account()
-	if l.round == l.store.round.Load() && l.store.isOver(evictShare) {
-		l.store.startRound()
+	if s := l.store; l.round == s.round.Load() && s.isOver(evictShare) {
+		if s.tendIdleLanes(); s.isOver(evictShare) {
+			s.startRound()
+		}
 	}
+	return l.tend()
+}
+
+// tendIdleLanes finishes a round. Lanes that get no packs, as while other shards are restored, would else keep all they have.
+func (s *Store) tendIdleLanes() {
+	for _, shard := range s.openShards() {
+		for i := range shard.lanes {
+			if l := &shard.lanes[i]; l.mu.TryLock() {
+				if l.failed == nil {
+					l.failed = l.tend()
+				}
+				l.mu.Unlock()
+			}
+		}
+	}
+}
+
+// tend does the lane's part of the latest round, and looks after its spill.
+func (l *lane) tend() error {
 	untidy := len(l.spill.runs) > 0 && l.windows.Tick()-l.tidied >= tidyEvery
 	if l.spill.mustEndMerge() {
 		if err := l.spill.endMerge(); err != nil {

@@ -96,6 +96,46 @@ func TestKeysAskedAgainAndAgainLeaveFewCopies(t *testing.T) {
 	require.Greater(t, store.spillKeys.Load(), int64(keys/2))
 }
 
+func TestIdleShardsGiveUpMemoryToo(t *testing.T) {
+	const budget = 1 << 20
+	store := openClosing(t, Options{Memory: budget})
+	var shards []*Shard
+	for number := range 3 {
+		shards = append(shards, openShard(t, store, number))
+		for i := 0; i < 20_000; i += 100 {
+			count(t, shards[number], pack(i, i+100, 0))
+		}
+	}
+	assert.Less(t, shards[0].lanes[Windows].usage.Bytes, shards[2].lanes[Windows].usage.Bytes)
+	assert.Less(t, store.Usage().Memory, int64(budget))
+}
+
+func TestEverySeriesOfAKeyComesBackInAnyOrder(t *testing.T) {
+	const keys = 200
+	random := rand.New(rand.NewPCG(3, 4))
+	series := make([]window.Series, 30)
+	for i := range series {
+		series[i] = window.Series{ID: random.Uint64(), Measures: hourly[0].Measures}
+	}
+	shard, plain := openShard(t, openClosing(t, Options{Memory: 100_000}), 0), window.NewShard(window.Options{})
+	var asks window.Asks
+	var want, got window.Answers
+	for range 200 {
+		asks.Reset(1, 0, series)
+		for e := range 10 {
+			key := []byte{byte(random.IntN(keys))}
+			for _, n := range random.Perm(len(series))[:20] {
+				asks.Add(e, n, key, 0, event.FromInt(1))
+			}
+		}
+		require.NoError(t, plain.Count(&asks, &want))
+		_, err := shard.Count(Windows, &asks, &got)
+		require.NoError(t, err)
+		require.True(t, slices.Equal(want.Items, got.Items))
+	}
+	require.NotEmpty(t, shard.lanes[Windows].spill.runs)
+}
+
 func TestASpillExpiresWhenNothingIsEvicted(t *testing.T) {
 	store := openClosing(t, Options{Memory: 200_000})
 	shard := openShard(t, store, 0)

@@ -21,7 +21,6 @@ const (
 type copies struct {
 	slabs [][]byte
 	count int
-	size  int64
 }
 
 func appendCopy(dst, prefix, name, value []byte) []byte {
@@ -44,7 +43,7 @@ func (c *copies) add(prefix, name, value []byte) {
 	}
 	slab := &c.slabs[len(c.slabs)-1]
 	*slab = appendCopy(*slab, prefix, name, value)
-	c.count, c.size = c.count+1, c.size+int64(size)
+	c.count++
 }
 
 // A spot is where a copy starts.
@@ -55,10 +54,7 @@ func (c *copies) at(s spot) pair {
 	return p
 }
 
-func (c *copies) prefetch(s spot) {
-	rest := c.slabs[s.slab][s.offset:]
-	cache.PrefetchAll(rest[:min(len(rest), 2*cache.Line)])
-}
+func (c *copies) prefetch(s spot) { cache.PrefetchStart(c.slabs[s.slab][s.offset:], 2) }
 
 func (c *copies) all() iter.Seq2[spot, pair] {
 	return func(yield func(spot, pair) bool) {

@@ -31,7 +31,7 @@ func (s *spill) tidy(now *window.Summary) {
 		return
 	}
 	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool {
-		expired := len(now.Kept(r.span)) == 0
+		expired := r.keys == 0 || len(now.Kept(r.span)) == 0
 		if expired {
 			r.release()
 		}
@@ -57,11 +57,11 @@ func (s *spill) tidy(now *window.Summary) {
 }
 
 func (s *spill) mergeAll(ctx context.Context, now *window.Summary) (*run, error) {
-	most, span := s.footprint(), window.Span{}
+	keys, span := 0, window.Span{}
 	for _, r := range s.runs {
-		span = span.Join(now.Kept(r.span))
+		keys, span = keys+r.keys, span.Join(now.Kept(r.span))
 	}
-	w, err := newRunWriter(s.dir, int(most.keys), most.disk, span)
+	w, err := newRunWriter(s.dir, keys, span)
 	if err != nil {
 		return nil, err
 	}

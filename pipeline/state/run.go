@@ -26,9 +26,15 @@ type run struct {
 	filter bloom.Filter
 	blocks []block // and then one that marks the end
 
-	// The same key is mostly asked for in the next series too. Only the lane uses these.
-	lastFound uint64
-	lastBlock []byte
+	last place // only the lane uses it
+}
+
+// A place is where the last find ended. An event asks for its key in one series after another, in the order of the run.
+type place struct {
+	hash   uint64
+	block  []byte // nil: there is no place
+	passed []byte // the name of the last copy with that hash before rest
+	rest   []byte
 }
 
 type block struct {
@@ -56,29 +62,43 @@ func (r *run) readBlocks(buffer []byte, from, to int) ([]byte, error) {
 
 // find returns a key's value, which is good until the next find, or nil if the run does not have the key.
 func (r *run) find(hash uint64, name []byte) ([]byte, error) {
-	data, err := r.readAround(hash)
-	for err == nil && len(data) > 0 {
-		var p pair
-		if p, data = readCopy(data); p.key[len(p.key)-1] == name[len(name)-1] && bytes.Equal(p.key, name) {
+	at := &r.last
+	if at.block == nil || hash != at.hash {
+		if err := r.seek(hash); err != nil {
+			return nil, err
+		}
+	} else if bytes.Compare(name, at.passed) <= 0 {
+		at.passed, at.rest = nil, at.block
+	}
+	for len(at.rest) > 0 {
+		p, rest := readCopy(at.rest)
+		own := hashOf(p.key)
+		if own < hash {
+			at.rest = rest
+			continue
+		}
+		order := bytes.Compare(p.key, name)
+		if own > hash || order > 0 {
+			break
+		}
+		if at.passed, at.rest = p.key, rest; order == 0 {
 			return p.value, nil
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
-func (r *run) readAround(hash uint64) ([]byte, error) {
-	if hash == r.lastFound && len(r.lastBlock) > 0 {
-		return r.lastBlock, nil
+// seek goes to the start of the block that would have a hash.
+func (r *run) seek(hash uint64) error {
+	buffer, block := r.last.block, r.blockOf(hash)
+	if r.last = (place{}); block < 0 {
+		return nil
 	}
-	block := r.blockOf(hash)
-	if block < 0 {
-		return nil, nil
+	data, err := r.readBlocks(buffer, block, block+1)
+	if err == nil {
+		r.last = place{hash: hash, block: data, rest: data}
 	}
-	data, err := r.readBlocks(r.lastBlock, block, block+1)
-	if r.lastFound, r.lastBlock = hash, data; err != nil || len(data) > streamSize {
-		r.lastBlock = nil
-	}
-	return data, err
+	return err
 }
 
 // blockOf returns the last block that starts at or before a hash, or -1. Hashes are spread

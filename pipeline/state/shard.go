@@ -171,6 +171,7 @@ func (s *Shard) work(on Lane, f func(*lane) error) error {
 	if l.failed == nil {
 		l.failed = f(l)
 		l.closeView()
+		l.spill.shrink()
 	}
 	if l.failed == nil {
 		l.failed = l.keepBudget()

@@ -3,6 +3,7 @@ package state
 import (
 	"slices"
 
+	"rulecast/internal/cache"
 	"rulecast/pipeline/window"
 )
 
@@ -50,15 +51,24 @@ func (s *spill) read(name []byte, use func(value []byte) error) error {
 	return nil
 }
 
+// shrink lets go of the buffers that very large keys were read into.
+func (s *spill) shrink() {
+	for _, r := range s.runs {
+		if cap(r.last.block) > streamSize {
+			r.last = place{}
+		}
+	}
+}
+
 // add writes some keys as a run.
 func (s *spill) add(keys *copies, span window.Span) error {
 	order := keys.inRunOrder()
-	w, err := newRunWriter(s.dir, keys.count, keys.size, span)
+	w, err := newRunWriter(s.dir, keys.count, span)
 	if err != nil {
 		return err
 	}
 	for i := 0; i < len(order) && err == nil; i++ {
-		keys.prefetch(order[min(i+8, len(order)-1)].spot)
+		keys.prefetch(order[min(i+cache.Ahead, len(order)-1)].spot)
 		err = w.add(order[i].hash, keys.at(order[i].spot))
 	}
 	r, err := w.finish(err)

@@ -56,7 +56,8 @@ type Store struct {
 	resident, keys                    atomic.Int64
 	spillKeys, spillMemory, spillDisk atomic.Int64
 
-	round atomic.Pointer[round] // the latest
+	round     atomic.Pointer[round] // the latest
+	overdrawn atomic.Bool           // has been logged
 
 	mu     sync.Mutex
 	shards map[int]*Shard

@@ -9,7 +9,7 @@ type series struct {
 	id      uint64
 	plan    plan
 	cold    coldKeys
-	evicted bool   // some key has been
+	evicted bool   // some key has been evicted
 	named   uint64 // the last pack that named it
 	cursor  int    // the segment that was last looked at for a sweep
 }

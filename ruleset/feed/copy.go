@@ -11,6 +11,8 @@ import (
 const (
 	// A new batch is copied at once, unless the last save was less than this ago, or took long.
 	copyPause = 50 * time.Millisecond
+	// copyRest is how many times as long as that took it rests. Most of a small save is waiting for the disk.
+	copyRest = 10
 	// Lookup rows, and the time when MySQL was last heard, can wait.
 	copyEvery = 5 * time.Second
 )
@@ -25,7 +27,7 @@ func (f *Feed) keepCopy(ctx context.Context) {
 		if last {
 			return
 		}
-		pause.For(ctx, min(max(copyPause, restFactor*pacer.Worked()), copyEvery))
+		pause.For(ctx, min(max(copyPause, copyRest*pacer.Worked()), copyEvery))
 		next, cancel := context.WithTimeout(ctx, copyEvery)
 		_ = f.Wait(next, set.Batch+1) // either way it is time to save
 		cancel()

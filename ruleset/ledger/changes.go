@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/google/btree"
+
+	"rulecast/internal/scratch"
 )
 
 // runSize is about how much memory Changes may take.
@@ -63,10 +65,7 @@ func (c *Changes) sort() {
 
 func (c *Changes) spill() (err error) {
 	if c.file == nil {
-		if c.file, err = os.CreateTemp(c.spillDir, "changes-*"); err != nil {
-			return err
-		}
-		if err := os.Remove(c.file.Name()); err != nil {
+		if c.file, err = scratch.Create(c.spillDir); err != nil {
 			return err
 		}
 	}

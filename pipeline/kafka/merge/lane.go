@@ -13,8 +13,6 @@ const (
 	lookahead = 8
 	// glimpse is how many records have their times read at once: few, so that they are still in the cache when they are judged.
 	glimpse = 64
-	// So far ahead, the start of a record is fetched into the cache.
-	prefetchAhead, prefetchBytes = 8, 8 * cache.Line
 )
 
 // A Lane is one partition of a Merger.
@@ -82,10 +80,9 @@ func (l *Lane) readTimes(clock Clock) {
 	l.records = append(append(l.recordRoom[:0], l.records...), next...)
 	l.times = append(l.timeRoom[:0], l.times...)
 	for i, record := range next {
-		if i+2*prefetchAhead < len(soon) {
-			cache.PrefetchOne(soon[i+2*prefetchAhead].Record)
-			value := soon[i+prefetchAhead].Value
-			cache.PrefetchAll(value[:min(len(value), prefetchBytes)])
+		if i+2*cache.Ahead < len(soon) {
+			cache.PrefetchOne(soon[i+2*cache.Ahead].Record)
+			cache.PrefetchStart(soon[i+cache.Ahead].Value, 8)
 		}
 		if clock != nil {
 			if micros, ok := clock(record); ok {
