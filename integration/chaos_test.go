@@ -140,7 +140,7 @@ func TestChaos(t *testing.T) {
 	p := site.NewPipelineOn(c.kafka, 6)
 	c.load = exact.New(t, site, p, *chaosSeed)
 	for range 3 {
-		c.instances = append(c.instances, p.Start("--session-timeout", "4s", "--checkpoint-interval", "500ms"))
+		c.instances = append(c.instances, p.Start("--session-timeout", "4s", "--checkpoint-interval", "500ms", "--memory", "1MiB"))
 	}
 
 	stop := c.load.Stream(500)

@@ -34,8 +34,8 @@ func TestKafkaSurvivesKillsAndLostDisks(t *testing.T) {
 	site := harness.New(t)
 	p := site.NewPipeline(4)
 	load := exact.New(t, site, p, 1)
-	// With so short an interval, some shard is nearly always being flushed.
-	in := p.Start("--checkpoint-interval", "1ms")
+	// With so short an interval, some shard is nearly always being flushed. The keys soon outgrow the memory.
+	in := p.Start("--checkpoint-interval", "1ms", "--memory", "1MiB")
 	stop := load.Stream(3000)
 	random := rand.New(rand.NewPCG(1, 2))
 	for kill := range 12 {
