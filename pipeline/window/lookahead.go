@@ -110,7 +110,7 @@ func (s *sighting) fetchRecord() {
 	if r.isHot() && r[countByte] == 1 {
 		if i := r.entries()[0].at; uint64(i) < uint64(len(g.hot)) {
 			s.hot = g.hot[i]
-			cache.Prefetch(unsafe.Pointer(s.hot), int(unsafe.Sizeof(*s.hot)))
+			cache.PrefetchOne(s.hot)
 		}
 	}
 }
@@ -121,6 +121,6 @@ func (h *hotKey) fetchEnds() {
 	cache.Prefetch(unsafe.Pointer(&last.entries[len(last.entries)-1]), 2*cache.Line)
 	cache.Prefetch(unsafe.Pointer(last.text), 1)
 	for i := range h.sliders {
-		cache.Prefetch(unsafe.Pointer(h.sliders[i].main), int(unsafe.Sizeof(frame{})))
+		cache.PrefetchOne(h.sliders[i].main)
 	}
 }

@@ -55,7 +55,7 @@ func (r *Replies) Add(request *Request) error {
 			}
 			offset = request.rest.Uvarint()
 		}
-		to.answers = binary.AppendUvarint(to.answers, zigzag(offset-to.offset))
+		to.answers = binary.AppendVarint(to.answers, int64(offset-to.offset)) // shards answer in no order
 		to.answers = binary.AppendUvarint(to.answers, uint64(r.named[answer.Series][answer.Measure]))
 		to.answers = answer.Value.AppendPacked(append(to.answers, flagsOf(answer)))
 		to.offset = offset
@@ -115,7 +115,7 @@ func readReply(message []byte, use func(offset int64, of *name, isFirst bool, an
 	}
 	in.Expect(table.OK())
 	for offset := uint64(0); in.More(); {
-		offset += unzigzag(in.Uvarint())
+		offset += uint64(in.Varint())
 		n, flags, value := in.Below(len(names)), in.Below(flagLimit), in.Value()
 		if in.OK() {
 			use(int64(offset), &names[n], flags&first != 0,
@@ -133,7 +133,3 @@ func flagsOf(answer *window.Answer) (flags byte) {
 	}
 	return flags
 }
-
-// zigzag keeps a step small in either direction: shards answer in no order.
-func zigzag(step uint64) uint64 { return step<<1 ^ -(step >> 63) }
-func unzigzag(v uint64) uint64  { return v>>1 ^ -(v & 1) }
