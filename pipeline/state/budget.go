@@ -1,19 +1,22 @@
 package state
 
-import "log/slog"
+import (
+	"log/slog"
+	"math"
+)
 
 // Shares of the memory budget, in percent. What they leave is for the copies that a flush or an eviction makes.
 const (
 	loadShare  = 70 // up to here, a shard that is opened keeps its keys in memory
 	evictShare = 85 // from here, keys are evicted to the spills
-	stepShare  = 12 // this much of them at a time
+	stepShare  = 6  // this much of them at a time
 	// The spills take no more than this from the keys in memory. If they need more, the budget is overdrawn.
 	spillShare = 60
 )
 
 const (
 	// maxStep keeps the pause of one shard's eviction short, however large the budget is.
-	maxStep = 8 << 20
+	maxStep = 4 << 20
 	// tidyEvery is the number of ticks after which a spill that gets no new keys is searched for what has expired.
 	tidyEvery = 1 << 16
 )
@@ -107,12 +110,22 @@ func (l *lane) tend() error {
 	return nil
 }
 
+// evict stops when the lane is down to a size, or a whole turn through the hashes has freed no key.
 func (l *lane) evict(downTo int64) error {
 	defer l.account()
-	var evicted copies
-	span := l.windows.Evict(downTo, func(name, value []byte) { evicted.add(nil, name, value) })
-	if evicted.count == 0 {
-		return nil
+	keys := evictedPool.Get().(*evicted)
+	defer evictedPool.Put(keys)
+	for atTurn, now := int64(0), l.windows.Usage(); now.Bytes > downTo && now.Keys > 0; {
+		keys.takeFrom(l.windows)
+		if err := l.spill.add(keys); err != nil {
+			return err
+		}
+		if now = l.windows.Usage(); keys.Last == math.MaxUint64 {
+			if now.Keys == atTurn {
+				break
+			}
+			atTurn = now.Keys
+		}
 	}
-	return l.spill.add(&evicted, span)
+	return l.spill.flush()
 }

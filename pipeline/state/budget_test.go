@@ -159,7 +159,7 @@ func TestAFlushOutlivesTheMergeOfItsRuns(t *testing.T) {
 	countAll()
 	countAll()
 	flush := shard.Freeze()
-	for slices.Contains(shard.lanes[Windows].spill.runs, flush.spills[Windows].runs[0]) {
+	for slices.ContainsFunc(shard.lanes[Windows].spill.runs, func(r *run) bool { return r.file == flush.spills[Windows].runs[0].file }) {
 		countAll()
 	}
 	require.NoError(t, flush.Write(Checkpoint{Offset: 1}))

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
-
-	"rulecast/internal/cache"
 )
 
 const (
@@ -53,8 +51,6 @@ func (c *copies) at(s spot) pair {
 	p, _ := readCopy(c.slabs[s.slab][s.offset:])
 	return p
 }
-
-func (c *copies) prefetch(s spot) { cache.PrefetchStart(c.slabs[s.slab][s.offset:], 2) }
 
 func (c *copies) all() iter.Seq2[spot, pair] {
 	return func(yield func(spot, pair) bool) {

@@ -3,6 +3,8 @@ package state
 import (
 	"bytes"
 	"slices"
+
+	"rulecast/pipeline/window"
 )
 
 // A cursor goes through a run.
@@ -17,8 +19,8 @@ type cursor struct {
 
 func (c *cursor) next() (err error) {
 	if len(c.rest) == 0 {
-		from, blocks := c.block, c.run.blocks
-		for c.block < len(blocks)-1 && blocks[c.block].start-blocks[from].start < streamSize {
+		from := c.block
+		for c.block < c.run.begun && c.run.startOf(c.block)-c.run.startOf(from) < streamSize {
 			c.block++
 		}
 		if c.buffer, err = c.run.readBlocks(c.buffer, from, c.block); err != nil || len(c.buffer) == 0 {
@@ -28,7 +30,7 @@ func (c *cursor) next() (err error) {
 		c.rest = c.buffer
 	}
 	c.pair, c.rest = readCopy(c.rest)
-	c.hash = hashOf(c.key)
+	c.hash = window.KeyHashOf(c.key)
 	return nil
 }
 

@@ -59,8 +59,8 @@ func (l *lane) init(store *Store, prefix []byte) {
 func (l *lane) ExpectEvicted(keyHash uint64) { l.spill.expect(keyHash) }
 
 // ReadEvicted implements window.Disk.
-func (l *lane) ReadEvicted(name []byte, use func(value []byte) error) error {
-	return l.spill.read(name, use)
+func (l *lane) ReadEvicted(keyHash uint64, name []byte, use func(value []byte) error) error {
+	return l.spill.read(keyHash, name, use)
 }
 
 // ReadStored implements window.Disk.

@@ -9,7 +9,6 @@ import (
 
 const (
 	// mergeRatio is how many times its size the runs after one must have, for all to be merged.
-	// The oldest waits only for its own size, so that outdated copies take up about half at most.
 	mergeRatio = 5
 	// maxBacklog is how many runs may be added during a merge, before counting waits for it.
 	maxBacklog = 8
@@ -31,24 +30,23 @@ func (s *spill) tidy(now *window.Summary) {
 		return
 	}
 	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool {
-		expired := r.keys == 0 || len(now.Kept(r.span)) == 0
-		if expired {
-			r.release()
+		if r.span = now.Kept(r.span); r.keys > 0 && len(r.span) > 0 {
+			return false
 		}
-		return expired
+		if r.release(); s.open != nil && s.open.run == r {
+			s.open = nil
+		}
+		return true
 	})
-	from, newer := len(s.runs), int64(0)
-	for i, r := range slices.Backward(s.runs) {
-		if newer >= mergeRatio*r.size() || i == 0 && newer >= r.size() {
-			from = i
-		}
-		newer += r.size()
-	}
-	if from == len(s.runs) {
+	from, to := s.dueRuns()
+	if to-from < 2 {
 		return
 	}
+	if from == 0 {
+		s.outdated = 0
+	}
 	ctx, cancel := context.WithCancel(context.Background())
-	m, old := &merge{from: from, to: len(s.runs), cancel: cancel, done: make(chan struct{})}, spill{dir: s.dir, runs: slices.Clone(s.runs[from:])}
+	m, old := &merge{from: from, to: to, cancel: cancel, done: make(chan struct{})}, spill{dir: s.dir, runs: slices.Clone(s.runs[from:to])}
 	s.merge = m
 	go func() { // endMerge waits for it
 		defer close(m.done)
@@ -56,12 +54,30 @@ func (s *spill) tidy(now *window.Summary) {
 	}()
 }
 
-func (s *spill) mergeAll(ctx context.Context, now *window.Summary) (*run, error) {
-	keys, span := 0, window.Span{}
-	for _, r := range s.runs {
-		keys, span = keys+r.keys, span.Join(now.Kept(r.span))
+// dueRuns returns the runs to merge: all of them once half their keys have come back, so that outdated copies do not pile up.
+func (s *spill) dueRuns() (from, to int) {
+	if to = len(s.runs); s.open != nil {
+		to--
 	}
-	w, err := newRunWriter(s.dir, keys, span)
+	if 2*s.outdated >= s.footprint().keys {
+		return 0, to
+	}
+	from, newer := to, int64(0)
+	for i, r := range slices.Backward(s.runs[:to]) {
+		if newer >= mergeRatio*r.size {
+			from = i
+		}
+		newer += r.size
+	}
+	return from, to
+}
+
+func (s *spill) mergeAll(ctx context.Context, now *window.Summary) (*run, error) {
+	span, all := window.Span{}, s.footprint()
+	for _, r := range s.runs {
+		span = span.Join(r.span)
+	}
+	w, err := newRunWriter(s.dir, load{all.keys, all.disk}, span)
 	if err != nil {
 		return nil, err
 	}

@@ -1,42 +1,48 @@
 package state
 
 import (
-	"slices"
-
 	"rulecast/internal/bloom"
 	"rulecast/internal/scratch"
 	"rulecast/pipeline/window"
 )
 
-// A runWriter is given each key once, in the order of the run.
+// maxBlockSize gives large values more blocks than their filters need, so that few are read to find one.
+const maxBlockSize = 2 << 10
+
+// A load is how much a run is to hold, if it covers all hashes.
+type load struct{ keys, bytes int64 }
+
+// A runWriter is given each key once, in the order of the run. What it has flushed can be read.
 type runWriter struct {
 	*run
-	dir      string
-	written  int64
-	pending  []byte
-	lastHash uint64
+	dir     string
+	pending []byte
 }
 
-// newRunWriter is told the most keys that are to come.
-func newRunWriter(dir string, keys int, span window.Span) (*runWriter, error) {
+func newRunWriter(dir string, room load, span window.Span) (*runWriter, error) {
 	file, err := scratch.Create(dir)
 	if err != nil {
 		return nil, err
 	}
-	r := &run{file: file, span: span, filter: bloom.New(keys)}
-	r.users.Store(1)
-	return &runWriter{run: r, dir: dir, pending: make([]byte, 0, streamSize+blockSize)}, nil
+	blocks := max(room.keys/bloom.BlockKeys, min(room.bytes/maxBlockSize, room.keys)) + 1
+	r := &run{file: &sharedFile{File: file}, span: span, blocks: make([]block, blocks)}
+	r.file.users.Store(1)
+	return &runWriter{run: r, dir: dir}, nil
 }
 
-// add keeps a key's series in one block. A large value ends its block, so that few other keys pay for reading it.
+// isTooSmallFor reports whether so dense a load would make the filter err often.
+func (w *runWriter) isTooSmallFor(l load) bool {
+	return l.keys > int64(len(w.blocks))*bloom.BlockKeys*3/2
+}
+
 func (w *runWriter) add(hash uint64, p pair) error {
-	offset := w.written + int64(len(w.pending))
-	if w.keys == 0 || hash != w.lastHash && offset-w.blocks[len(w.blocks)-1].start+int64(len(p.value)) > blockSize {
-		w.blocks = append(w.blocks, block{hash, offset})
+	block := w.blockOf(hash)
+	for ; w.begun <= block; w.begun++ {
+		w.blocks[w.begun].start = w.size + int64(len(w.pending))
 	}
-	w.pending, w.lastHash = appendCopy(w.pending, nil, p.key, p.value), hash
+	w.blocks[block].filter.Add(filterHash(hash, window.SeriesOf(p.key)))
+	w.pending = appendCopy(w.pending, nil, p.key, p.value)
 	w.keys++
-	w.filter.Add(filterHash(hash, p.key))
 	if len(w.pending) < streamSize {
 		return nil
 	}
@@ -45,11 +51,15 @@ func (w *runWriter) add(hash uint64, p pair) error {
 
 // flush looks at the free space each time, since other runs are being written too.
 func (w *runWriter) flush() error {
+	if len(w.pending) == 0 {
+		return nil
+	}
 	if err := checkSpace(w.dir, int64(len(w.pending)), freeSpace); err != nil {
 		return err
 	}
 	n, err := w.file.Write(w.pending)
-	w.written, w.pending = w.written+int64(n), w.pending[:0]
+	w.size, w.pending = w.size+int64(n), w.pending[:0]
+	w.last.data = w.last.data[:0] // that block may have grown
 	return err
 }
 
@@ -62,6 +72,5 @@ func (w *runWriter) finish(err error) (*run, error) {
 		w.release()
 		return nil, err
 	}
-	w.blocks = slices.Clone(append(w.blocks, block{start: w.written}))
 	return w.run, nil
 }

@@ -3,19 +3,21 @@ package state
 import (
 	"slices"
 
-	"rulecast/internal/cache"
 	"rulecast/pipeline/window"
 )
 
-// A spill holds a lane's evicted keys in scratch files, at three or four bytes of memory each. A key comes
+// A spill holds a lane's evicted keys in scratch files, at about three bytes of memory each. A key comes
 // back from it several times faster than from Badger, and may go there before it is committed.
 // The files end with the process; Badger gets their keys with every flush.
 //
-// Each eviction writes a run. A key that comes back leaves its copy behind, until a merge meets a newer one.
+// Each turn of evictions through the hashes writes a run. A key that comes back leaves its copy behind,
+// until a merge meets a newer one.
 type spill struct {
-	dir   string
-	runs  []*run // oldest first
-	merge *merge // nil unless one is under way
+	dir      string
+	runs     []*run     // oldest first
+	open     *runWriter // of the last run, while that may get more keys
+	merge    *merge     // nil unless one is under way
+	outdated int64      // keys that have come back since all runs were last merged
 }
 
 // A footprint is what a spill takes up.
@@ -23,28 +25,28 @@ type footprint struct{ keys, memory, disk int64 }
 
 func (s *spill) footprint() (f footprint) {
 	for _, r := range s.runs {
-		f = footprint{f.keys + int64(r.keys), f.memory + r.memory(), f.disk + r.size()}
+		f = footprint{f.keys + int64(r.keys), f.memory + r.memory(), f.disk + r.size}
 	}
 	return f
 }
 
 func (s *spill) expect(keyHash uint64) {
 	for _, r := range s.runs {
-		r.filter.Prefetch(spread(keyHash))
+		r.expect(keyHash)
 	}
 }
 
 // read passes a key's value to use, if it is there.
-func (s *spill) read(name []byte, use func(value []byte) error) error {
-	hash := hashOf(name)
-	wanted := filterHash(hash, name)
+func (s *spill) read(hash uint64, name []byte, use func(value []byte) error) error {
+	series := window.SeriesOf(name)
 	for _, r := range slices.Backward(s.runs) {
-		if !r.filter.MayHold(wanted) {
+		if !r.mayHold(hash, series) {
 			continue
 		}
 		if value, err := r.find(hash, name); err != nil {
 			return err
 		} else if value != nil {
+			s.outdated++
 			return use(value)
 		}
 	}
@@ -54,27 +56,46 @@ func (s *spill) read(name []byte, use func(value []byte) error) error {
 // shrink lets go of the buffers that very large keys were read into.
 func (s *spill) shrink() {
 	for _, r := range s.runs {
-		if cap(r.last.block) > streamSize {
+		if cap(r.last.data) > streamSize {
 			r.last = place{}
 		}
 	}
 }
 
-// add writes some keys as a run.
-func (s *spill) add(keys *copies, span window.Span) error {
-	order := keys.inRunOrder()
-	w, err := newRunWriter(s.dir, keys.count, span)
-	if err != nil {
-		return err
+// add appends the keys of the next stretch. They cannot be read until flush is called.
+func (s *spill) add(e *evicted) error {
+	turn := e.turnLoad()
+	if s.open != nil && (e.First == 0 || s.open.isTooSmallFor(turn)) {
+		if err := s.flush(); err != nil {
+			return err
+		}
+		s.open = nil
 	}
-	for i := 0; i < len(order) && err == nil; i++ {
-		keys.prefetch(order[min(i+cache.Ahead, len(order)-1)].spot)
-		err = w.add(order[i].hash, keys.at(order[i].spot))
+	if len(e.keys) == 0 {
+		return nil
 	}
-	r, err := w.finish(err)
-	if err == nil {
-		s.runs = append(s.runs, r)
+	if s.open == nil {
+		w, err := newRunWriter(s.dir, turn, nil)
+		if err != nil {
+			return err
+		}
+		s.open, s.runs = w, append(s.runs, w.run)
 	}
+	s.open.span = s.open.span.Join(e.span)
+	for _, key := range e.inRunOrder() {
+		if err := s.open.add(key.hash, e.at(key)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *spill) flush() error {
+	if s.open == nil {
+		return nil
+	}
+	err := s.open.flush()
+	s.open.pending = nil // the budget does not count it
 	return err
 }
 
@@ -83,8 +104,7 @@ func (s *spill) since(tick uint64) *spill {
 	shared := &spill{}
 	for _, r := range s.runs {
 		if r.span.Stamp() > tick {
-			r.users.Add(1)
-			shared.runs = append(shared.runs, r)
+			shared.runs = append(shared.runs, r.share())
 		}
 	}
 	return shared
@@ -98,5 +118,5 @@ func (s *spill) close() {
 	for _, r := range s.runs {
 		r.release()
 	}
-	s.runs = nil
+	s.runs, s.open = nil, nil
 }

@@ -12,7 +12,7 @@ type Disk interface {
 	// ExpectEvicted says that ReadEvicted is likely to be asked soon for a name whose key has this hash.
 	ExpectEvicted(keyHash uint64)
 	// ReadEvicted looks for the value that Evict gave out last.
-	ReadEvicted(name []byte, use func(value []byte) error) error
+	ReadEvicted(keyHash uint64, name []byte, use func(value []byte) error) error
 	// ReadStored looks for a key that was loaded as not resident.
 	ReadStored(name []byte, use func(value []byte) error) error
 }
@@ -35,7 +35,7 @@ var coldSeed = maphash.MakeSeed()
 
 func (c coldKeys) mayHold(key []byte) bool {
 	hash := maphash.Bytes(coldSeed, key)
-	return slices.ContainsFunc(c, func(f *filter) bool { return f.MayHold(hash) })
+	return slices.ContainsFunc(c, func(f *filter) bool { return f.Block(hash).MayHold(hash) })
 }
 
 func (c coldKeys) size() (bytes int64) {
@@ -48,7 +48,7 @@ func (c coldKeys) size() (bytes int64) {
 // addCold notes that a key is on disk only.
 func (s *Shard) addCold(sr *series, key []byte, e Extent) {
 	f := s.openFilter(sr)
-	if f.Add(maphash.Bytes(coldSeed, key)) {
+	if hash := maphash.Bytes(coldSeed, key); f.Block(hash).Add(hash) {
 		f.keys++
 	}
 	f.extent = f.extent.join(e)
@@ -87,9 +87,9 @@ func (s *Shard) fetch(sr *series, k *located, key []byte) (found bool, err error
 	defer s.shrinkScratch()
 	s.name, s.loaded.entries = appendName(s.name[:0], sr.id, key), s.loaded.entries[:0]
 	if sr.evicted {
-		err = s.disk.ReadEvicted(s.name, s.decodeValue)
+		err = s.disk.ReadEvicted(k.hash, s.name, s.decodeValue)
 	}
-	if err == nil && len(s.loaded.entries) == 0 && sr.cold.mayHold(key) {
+	if err == nil && len(s.loaded.entries) == 0 && len(sr.cold) > 0 && sr.cold.mayHold(key) {
 		err = s.disk.ReadStored(s.name, s.decodeValue)
 	}
 	if found = err == nil && len(s.loaded.entries) > 0; found {

@@ -1,70 +1,88 @@
 package window
 
 import (
+	"hash/maphash"
+	"iter"
 	"math"
+	"math/bits"
 
 	"rulecast/internal/cache"
 )
 
-type victim struct {
-	series  *series
-	segment *segment
-}
+// A Stretch is the key hashes from First to Last.
+type Stretch struct{ First, Last uint64 }
 
-// Evict passes keys to put, the longest unused first, and drops them from memory.
-// It stops when the shard is down to the given size, or a turn through all segments has freed no key.
-func (s *Shard) Evict(bytes int64, put func(name, value []byte)) (evicted Span) {
-	evicted = Span{}
-	for keysAtTurn := int64(0); s.usage.Bytes > bytes; {
-		if len(s.victims) == 0 {
-			if s.usage.Keys == keysAtTurn || s.usage.Keys == 0 {
-				break
-			}
-			keysAtTurn = s.usage.Keys
-			s.listVictims()
-		}
-		v := s.victims[0]
-		s.victims[0] = victim{}
-		s.victims = s.victims[1:]
-		if v.segment.counted.Keys > 0 { // not so, if it has been split or dropped since
-			evicted.cover(v.series.id, s.evictFrom(v.series, v.segment, put))
-		}
-	}
-	return evicted
-}
-
-func (s *Shard) listVictims() {
-	for _, sr := range s.series {
-		for _, g := range sr.segments {
-			s.victims = append(s.victims, victim{sr, g})
-		}
-	}
-}
-
-// evictFrom evicts the keys of a segment that have been unused for longer than the average.
-func (s *Shard) evictFrom(sr *series, g *segment, put func(name, value []byte)) Extent {
-	cache.PrefetchAll(g.data)
-	var sum float64
-	for r := range g.records() {
-		sum += float64(r.stamp())
-	}
-	isLive, mean := s.sweeper(sr, g), uint64(math.Ceil(sum/float64(g.keys)))
+// Evict takes the next stretch of hashes, in rising order and then from zero again. Of the keys there, it passes those
+// to put that have been unused for longer than the average, and drops them from memory. So a key's series leave together.
+func (s *Shard) Evict(put func(hash uint64, name, value []byte)) (Stretch, Span) {
+	stretch := s.nextStretch()
+	s.hand = stretch.Last + 1
+	mean, evicted := s.meanStamp(stretch), Span{}
 	var value []byte
-	evicted := Extent{Newest: never}
-	sr.evicted = true
-	sr.compact(g, func(r record) bool {
-		if !isLive(r) {
-			return false
+	for _, sr := range s.series {
+		extent := Extent{Newest: never}
+		for g := range sr.segmentsIn(stretch) {
+			isLive := s.sweeper(sr, g)
+			sr.compact(g, func(r record) bool {
+				if !isLive(r) {
+					return false
+				}
+				if r.stamp() > mean || r.isHot() && !s.hasRested(g.hotKey(r), r.stamp()) {
+					return true
+				}
+				hash := maphash.Bytes(keySeed, r.key())
+				if hash < stretch.First || hash > stretch.Last {
+					return true
+				}
+				s.name, value = appendName(s.name[:0], sr.id, r.key()), appendValue(value[:0], g, r)
+				put(hash, s.name, value)
+				extent = extent.join(Extent{r.stamp(), g.newest(r)})
+				return false
+			})
 		}
-		if r.stamp() > mean || r.isHot() && !s.hasRested(g.hotKey(r), r.stamp()) {
-			return true
+		if extent.Newest != never {
+			sr.evicted, evicted[sr.id] = true, extent
 		}
-		s.name, value = appendName(s.name[:0], sr.id, r.key()), appendValue(value[:0], g, r)
-		put(s.name, value)
-		evicted = evicted.join(Extent{r.stamp(), g.newest(r)})
-		return false
-	})
-	return evicted
+	}
+	return stretch, evicted
+}
+
+// nextStretch is about as wide as a usual segment. One that is wider is gone through again for the
+// next stretch, which at this width at most doubles the work of a turn.
+func (s *Shard) nextStretch() Stretch {
+	here, all := uint64(1), uint64(1)
+	for _, sr := range s.series {
+		g := sr.segmentOf(s.hand)
+		here, all = here+uint64(cap(g.data)), all+uint64(cap(g.data))<<g.depth
+	}
+	return Stretch{s.hand, s.hand | math.MaxUint64>>(bits.Len64(all/here)-1)}
+}
+
+func (s *Shard) meanStamp(stretch Stretch) uint64 {
+	var sum, keys float64
+	for _, sr := range s.series {
+		for g := range sr.segmentsIn(stretch) {
+			cache.PrefetchAll(g.data)
+			for r := range g.records() {
+				sum += float64(r.stamp())
+			}
+			keys += float64(g.keys)
+		}
+	}
+	return uint64(math.Ceil(sum / max(keys, 1)))
+}
+
+// segmentsIn yields the segments that have keys, and overlap a stretch.
+func (t *table) segmentsIn(stretch Stretch) iter.Seq[*segment] {
+	return func(yield func(*segment) bool) {
+		var last *segment
+		for _, g := range t.directory[t.placeOf(stretch.First) : t.placeOf(stretch.Last)+1] {
+			if g != last && g.keys > 0 && !yield(g) {
+				return
+			}
+			last = g
+		}
+	}
 }
 
 // hasRested lets a hot key go only after as many asks as it has entries, which pay for reading it back.

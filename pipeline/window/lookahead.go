@@ -15,7 +15,10 @@ const (
 // A lookahead has the processor fetch what asks will need before their turn, one level of indirection
 // at a time, so that cache misses overlap with counting. Asks in between may move what it has found:
 // that makes a fetch useless, but never wrong.
-type lookahead [32]sighting // more than levels × stride
+type lookahead struct {
+	sightings [32]sighting // more than levels × stride
+	expected  uint64       // the hash that the disk was last told of
+}
 
 type sighting struct {
 	segment *segment
@@ -27,7 +30,7 @@ type sighting struct {
 func (l *lookahead) step(i int, items []ask, series []askedSeries, disk Disk) {
 	at := func(level int) (*sighting, *ask) {
 		if j := uint(i + (levels-level)*stride); j < uint(len(items)) {
-			return &l[j%uint(len(l))], &items[j]
+			return &l.sightings[j%uint(len(l.sightings))], &items[j]
 		}
 		return nil, nil
 	}
@@ -41,7 +44,8 @@ func (l *lookahead) step(i int, items []ask, series []askedSeries, disk Disk) {
 		s.fetchData(0, 2*cache.Line)
 	}
 	if s, a := at(2); s != nil {
-		if s.offset == len(s.segment.data) && series[a.series].evicted {
+		if s.offset == len(s.segment.data) && series[a.series].evicted && a.hash != l.expected {
+			l.expected = a.hash
 			disk.ExpectEvicted(a.hash)
 		}
 		s.fetchRecord()

@@ -39,10 +39,10 @@ type Shard struct {
 	asked   []askedSeries // by their number in the current pack
 	refused []bool        // by ask: a cooldown kept it from being counted
 
-	usage   Usage
-	saved   uint64   // keys stamped up to here need no saving
-	ahead   uint64   // the highest stamp that came from disk
-	victims []victim // the segments that this turn of evictions has yet to visit
+	usage Usage
+	saved uint64 // keys stamped up to here need no saving
+	ahead uint64 // the highest stamp that came from disk
+	hand  uint64 // the hash at which evicting goes on
 
 	// Buffers that are reused.
 	tally       tally

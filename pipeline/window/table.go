@@ -26,7 +26,8 @@ func newTable(usage *Usage) table {
 	return t
 }
 
-func (t *table) segmentOf(hash uint64) *segment { return t.directory[hash>>1>>(63-t.depth)] }
+func (t *table) placeOf(hash uint64) uint64     { return hash >> 1 >> (63 - t.depth) }
+func (t *table) segmentOf(hash uint64) *segment { return t.directory[t.placeOf(hash)] }
 
 // charge notes that a segment has grown.
 func (t *table) charge(g *segment, bytes, keys int64) {
@@ -64,7 +65,7 @@ func (t *table) makeRoom(hash uint64, keep func(record) bool) *segment {
 	}
 	halves := g.halves()
 	width := 1 << (t.depth - g.depth)
-	start := int(hash>>(64-t.depth)) &^ (width - 1)
+	start := int(t.placeOf(hash)) &^ (width - 1)
 	for i := range width {
 		t.directory[start+i] = halves[2*i/width]
 	}
