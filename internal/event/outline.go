@@ -50,22 +50,31 @@ func (s *Scratch) forgetUnusedOutlines() {
 	}
 }
 
-// follow scans an event that cannot be too deep, if its outline is known. If not, it has
-// put nothing into row that a full scan will not put there too.
+// follow scans an event if its outline is known. If not, it has put nothing into row that a full scan will not put there too.
 func (s *Scratch) follow(o *outline, data []byte, row []Value) (shape Shape, ok bool) {
-	for at := o.start.onward(data); at != nil; at = at.onward(data) {
-		data = data[len(at.text):]
+	rest := data
+	for at := o.start.onward(rest); at != nil; at = at.onward(rest) {
+		rest = rest[len(at.text):]
 		for _, parent := range at.entered {
 			parent.forget(row)
 		}
 		if len(at.next) == 0 {
-			return at.shape, len(data) == 0
+			return at.shape, len(rest) == 0
 		}
-		length, err := s.takeFirst(data, at.field, row)
-		if err != nil {
-			break
+		v, length := readPlain(rest)
+		switch field := at.field; {
+		case length == 0 || field != nil && len(field.inner) > 0:
+			if s.survey(data); !s.isText || !s.shallow {
+				return Shape{}, false
+			}
+			var err error
+			if length, err = s.decodeFirst(rest, field, row); err != nil {
+				return Shape{}, false
+			}
+		case field != nil:
+			field.put(v, row)
 		}
-		data = data[length:]
+		rest = rest[length:]
 	}
 	return Shape{}, false
 }
@@ -80,21 +89,14 @@ func (st *stretch) onward(data []byte) *stretch {
 	return nil
 }
 
-// takeFirst reads the value that data starts with, and returns its length.
-func (s *Scratch) takeFirst(data []byte, field *wanted, row []Value) (length int, err error) {
-	leaf := field != nil && len(field.inner) == 0
-	if v, length := readPlain(data); length > 0 && (leaf || field == nil) {
-		if leaf {
-			field.put(v, row)
-		}
-		return length, nil
-	}
+// decodeFirst reads the value that data starts with, and returns its length.
+func (s *Scratch) decodeFirst(data []byte, field *wanted, row []Value) (length int, err error) {
 	d := &s.decoder
 	d.ResetBytes(data)
 	raw, err := d.Raw()
 	switch {
 	case err != nil || field == nil:
-	case leaf:
+	case len(field.inner) == 0:
 		var v Value
 		v, err = s.Convert(raw)
 		field.put(v, row)

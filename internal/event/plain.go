@@ -3,12 +3,13 @@ package event
 import (
 	"encoding/binary"
 	"math/bits"
+	"unicode/utf8"
 )
 
 // maxPlainDigits always fit an int64.
 const maxPlainDigits = 18
 
-// readPlain reads the value that data starts with, if it is of the kinds that events are full of: a
+// readPlain reads the value that data starts with, if it is of the kinds that events are full of: a valid
 // text without escapes, or a short number without an exponent. The length is 0 for all else, valid
 // or not, which is left to the decoder. That would pass over a number twice, and a text byte by byte.
 func readPlain(data []byte) (v Value, length int) {
@@ -16,14 +17,16 @@ func readPlain(data []byte) (v Value, length int) {
 		return readPlainNumber(data)
 	}
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	var seen uint64
 	for at := 1; at < len(data); at += 8 {
 		word := wordAt(data, at)
+		seen |= word
 		// The lowest bit that is left marks the first quote, backslash or control character.
 		stops := (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) &^ word & highs
 		if stops == 0 {
 			continue
 		}
-		if at += bits.TrailingZeros64(stops) / 8; at < len(data) && data[at] == '"' {
+		if at += bits.TrailingZeros64(stops) / 8; at < len(data) && data[at] == '"' && (seen&highs == 0 || utf8.Valid(data[1:at])) {
 			return FromText(alias(data[1:at])), at + 1
 		}
 		break

@@ -44,6 +44,8 @@ type Scratch struct {
 	decoder   jx.Decoder
 	unescaped []byte
 	outlines  []*outline
+	surveyed  bool // the next three are known
+	isText    bool // the input is valid UTF-8
 	noEscapes bool // in the whole of the input
 	shallow   bool // the input has too few brackets to be too deep
 	rereading bool // an element that may be too deep
@@ -71,26 +73,33 @@ func NewScanner(fields []Field) *Scanner {
 // into row[slot]. Other slots are left alone, so the caller clears the row. Of two members with one
 // name the last counts. The values alias data and scratch.
 func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, error) {
-	if err := checkText(data); err != nil {
-		return Shape{}, err
+	if len(data) > MaxSize {
+		return Shape{}, ErrTooLarge
 	}
 	for _, slot := range sc.root.slots {
 		row[slot] = Value{kind: JSON, text: alias(bytes.TrimSpace(data))}
 	}
-	scratch.shallow = isWithin(data, MaxDepth)
-	if !scratch.shallow {
-		return sc.scanInFull(data, row, scratch)
-	}
+	scratch.surveyed = false
 	known := scratch.outlineOf(sc)
-	scratch.noEscapes = false // not worth finding out
 	if shape, ok := scratch.follow(known, data, row); ok {
 		return shape, nil
 	}
+	if scratch.survey(data); !scratch.isText {
+		return Shape{}, ErrNotUTF8
+	}
 	shape, err := sc.scanInFull(data, row, scratch)
-	if err == nil {
+	if err == nil && scratch.shallow {
 		known.miss(data, shape)
 	}
 	return shape, err
+}
+
+// survey makes the passes over the input that the decoder relies on. Most events never get to the decoder.
+func (s *Scratch) survey(data []byte) {
+	if !s.surveyed {
+		s.surveyed, s.isText, s.shallow = true, utf8.Valid(data), isWithin(data, MaxDepth)
+		s.noEscapes = false // not worth finding out, but for a full scan
+	}
 }
 
 func (sc *Scanner) scanInFull(data []byte, row []Value, scratch *Scratch) (Shape, error) {

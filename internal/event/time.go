@@ -39,11 +39,12 @@ func ParseTime(v Value, zone *time.Location) (micros int64, err error) {
 
 // floor is NULL for what is no number.
 func floor(v Value) Value {
-	v, _ = v.Number()
-	if v.isCompact() && v.scale > 0 {
+	switch v, _ = v.Number(); {
+	case !v.isCompact():
+		v, _ = Round(v, 0, Floor)
+	case v.scale > 0:
 		v, _ = fromCompact(v.compact().Floor(0)) // many times faster than Round
 	}
-	v, _ = Round(v, 0, Floor)
 	return v
 }
 
