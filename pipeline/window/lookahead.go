@@ -6,19 +6,12 @@ import (
 	"rulecast/internal/cache"
 )
 
-const (
-	// stride is how many asks are counted while one level of a later ask's memory is on its way.
-	stride = 4
-	levels = 5
-)
+// stride is how many asks are looked ahead for at once.
+const stride = 64
 
-// A lookahead has the processor fetch what asks will need before their turn, one level of indirection
-// at a time, so that cache misses overlap with counting. Asks in between may move what it has found:
-// that makes a fetch useless, but never wrong.
-type lookahead struct {
-	sightings [32]sighting // more than levels × stride
-	expected  uint64       // the hash that the disk was last told of
-}
+// A lookahead has the processor fetch what the next asks will need, one level of indirection at a time, so that
+// their cache misses overlap. Counting may move what it has found: that makes a fetch useless, but never wrong.
+type lookahead [stride]sighting
 
 type sighting struct {
 	segment *segment
@@ -26,38 +19,41 @@ type sighting struct {
 	hot     *hotKey
 }
 
-// step is called with each ask's index, from -levels × stride on.
-func (l *lookahead) step(i int, items []ask, series []askedSeries, disk Disk) {
-	at := func(level int) (*sighting, *ask) {
-		if j := uint(i + (levels-level)*stride); j < uint(len(items)) {
-			return &l.sightings[j%uint(len(l.sightings))], &items[j]
-		}
-		return nil, nil
-	}
-	if s, a := at(0); s != nil {
+func (l *lookahead) fetch(items []ask, series []askedSeries, disk Disk) {
+	seen := l[:len(items)]
+	for i := range seen {
+		a := &items[i]
 		g := series[a.series].segmentOf(a.hash)
-		s.segment, s.hot = g, nil
+		seen[i].segment, seen[i].hot = g, nil
 		cache.Prefetch(unsafe.Pointer(&g.index[int(a.hash)&(len(g.index)-1)]), 1)
 	}
-	if s, a := at(1); s != nil {
-		s.offset = s.segment.guess(a.hash)
-		s.fetchData(0, 2*cache.Line)
+	for i := range seen {
+		seen[i].offset = seen[i].segment.guess(items[i].hash)
 	}
-	if s, a := at(2); s != nil {
-		if s.offset == len(s.segment.data) && series[a.series].evicted && a.hash != l.expected {
-			l.expected = a.hash
+	for i := range seen {
+		seen[i].fetchData(0, 2*cache.Line)
+	}
+	var expected uint64
+	for i := range seen {
+		s, a := &seen[i], &items[i]
+		if s.offset == len(s.segment.data) && series[a.series].evicted && a.hash != expected {
+			expected = a.hash
 			disk.ExpectEvicted(a.hash)
 		}
 		s.fetchRecord()
 	}
-	if s, _ := at(3); s != nil && s.hot != nil && !s.hot.isEmpty() {
-		cache.Prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.chunks)), 1)
-		cache.PrefetchAll(s.hot.sliders)
-	} else if s != nil && len(s.segment.text) > 0 {
-		s.fetchBoxes()
+	for i := range seen {
+		if s := &seen[i]; s.hot != nil && !s.hot.isEmpty() {
+			cache.Prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.chunks)), 1)
+			cache.PrefetchAll(s.hot.sliders)
+		} else if len(s.segment.text) > 0 {
+			s.fetchBoxes()
+		}
 	}
-	if s, _ := at(4); s != nil && s.hot != nil && !s.hot.isEmpty() {
-		s.hot.fetchEnds()
+	for i := range seen {
+		if s := &seen[i]; s.hot != nil && !s.hot.isEmpty() {
+			s.hot.fetchEnds()
+		}
 	}
 }
 

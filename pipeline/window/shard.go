@@ -88,11 +88,10 @@ func (s *Shard) countAll(asks *Asks, answers *Answers) error {
 		s.tick++
 	}
 	var ahead lookahead
-	for i := -levels * stride; i < 0; i++ {
-		ahead.step(i, asks.items, s.asked, s.disk)
-	}
 	for i := range asks.items {
-		ahead.step(i, asks.items, s.asked, s.disk)
+		if i%stride == 0 {
+			ahead.fetch(asks.items[i:min(i+stride, asks.Len())], s.asked, s.disk)
+		}
 		a := &asks.items[i]
 		if i == 0 || a.event != asks.items[i-1].event {
 			if s.clock.observe(a.at, asks.key(a)) {
