@@ -1,23 +1,6 @@
 package enrich
 
-import (
-	"fmt"
-
-	"rulecast/internal/event"
-	"rulecast/ruleset"
-	"rulecast/ruleset/condition"
-)
-
-// Join fills env.Row with the lookup columns that rules read, and found with each lookup's row.
-func Join(set *ruleset.Set, env *condition.Env, scratch *event.Scratch, found [][]byte) error {
-	for i, lookup := range set.Lookups {
-		var err error
-		if found[i], err = lookup.Join(env, scratch); err != nil {
-			return fmt.Errorf("its row of the lookup %q cannot be read: %w", lookup.Name, err)
-		}
-	}
-	return nil
-}
+import "rulecast/ruleset"
 
 func (e *Encoder) writeLookups(v *Verdict) {
 	opening := `,"lookups":{`

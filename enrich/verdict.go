@@ -1,5 +1,5 @@
-// Package enrich joins lookups to an event and writes what leaves the pipeline:
-// the tagged event, its alerts, or a dead letter.
+// Package enrich writes what leaves the pipeline:
+// the tagged event with its lookups, its alerts, or a dead letter.
 //
 // An event's bytes are copied, never rendered again, except where a mask applies.
 // No input can forge the member that is added, and no masked value survives in it.

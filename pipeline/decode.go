@@ -5,12 +5,15 @@ import (
 	"errors"
 	"math"
 
-	"rulecast/enrich"
 	"rulecast/internal/event"
 )
 
-// oversizeExcerpt is how much of an event past the size limit its dead letter keeps.
-const oversizeExcerpt = 64 << 10
+const (
+	// oversizeExcerpt is how much of an event past the size limit its dead letter keeps.
+	oversizeExcerpt = 64 << 10
+	// joinedAtOnce is how many records find their rows of a lookup together, so that their cache misses overlap.
+	joinedAtOnce = 32
+)
 
 var byteOrderMark = []byte("\uFEFF")
 
@@ -23,15 +26,25 @@ func (w *worker) decode(unreadable func(record int, reason error)) {
 	b.layOut()
 	w.scratch.Reset()
 	w.env.Lists = b.Set
-	for i := range b.Records {
-		if err := w.decodeRecord(i); err != nil {
-			unreadable(i, err)
+	for from := 0; from < len(b.Records); from += joinedAtOnce {
+		to := min(from+joinedAtOnce, len(b.Records))
+		var failures [joinedAtOnce]error
+		for i := from; i < to; i++ {
+			failures[i-from] = w.scan(i)
+		}
+		for n := range b.Set.Lookups {
+			w.join(n, from, failures[:to-from])
+		}
+		for i, err := range &failures {
+			if err != nil {
+				unreadable(from+i, err)
+			}
 		}
 	}
 	w.watch.observe(b)
 }
 
-func (w *worker) decodeRecord(i int) error {
+func (w *worker) scan(i int) error {
 	b := &w.batch
 	set, row, s := b.Set, b.rowOf(i), &b.subjects[i]
 	text := trim(b.Records[i].Value)
@@ -46,12 +59,30 @@ func (w *worker) decodeRecord(i int) error {
 	if s.time, err = timeOf(row[set.TimeSlot], b.Records[i].Time, &set.Options); err != nil {
 		return err
 	}
-	w.enter(i)
-	if err := enrich.Join(set, &w.env, &w.scratch, b.lookupsOf(i)); err != nil {
-		return err
-	}
 	s.event = text
 	return nil
+}
+
+// join joins the nth lookup to as many records, from one on, as there are places for their failures.
+func (w *worker) join(n, from int, failures []error) {
+	b, lookup := &w.batch, w.batch.Set.Lookups[n]
+	var keys [joinedAtOnce]event.Value
+	var found [joinedAtOnce][]byte
+	for i := range failures {
+		if b.subjects[from+i].event != nil {
+			w.enter(from + i)
+			keys[i] = lookup.Key.Eval(&w.env)
+		}
+	}
+	lookup.Find(keys[:len(failures)], found[:], &w.scratch)
+	for i := range failures {
+		if s := &b.subjects[from+i]; s.event != nil {
+			b.lookupsOf(from + i)[n] = found[i]
+			if failures[i] = lookup.Read(found[i], b.rowOf(from+i), &w.scratch); failures[i] != nil {
+				s.event = nil
+			}
+		}
+	}
 }
 
 // bury makes a dead letter.

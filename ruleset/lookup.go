@@ -56,23 +56,28 @@ func (s *Set) CompileLookup(row LookupRow) (*Lookup, error) {
 // IsKey reports whether a name in Columns means the key column. As in MySQL, case does not count.
 func (l *Lookup) IsKey(column string) bool { return strings.EqualFold(column, l.KeyColumn) }
 
-// Join finds the event's row, or else the defaults, and puts what is read of it into env.Row.
-// It returns that JSON object, or nil if there is neither.
-func (l *Lookup) Join(env *condition.Env, scratch *event.Scratch) ([]byte, error) {
-	object := l.Defaults
-	if key := l.Key.Eval(env); !key.IsNull() {
-		if row, ok := l.Rows.Get(env.Key(key)); ok {
-			object = row
+// Find gives the JSON object that each value of Key joins: its row, or else the defaults, or nil.
+func (l *Lookup) Find(values []event.Value, objects [][]byte, scratch *event.Scratch) {
+	l.Rows.GetAll(scratch.Keys(values), objects)
+	for i, v := range values {
+		if v.IsNull() || objects[i] == nil {
+			objects[i] = l.Defaults
 		}
 	}
+}
+
+// Read puts what rules read of a found object into an event's row.
+func (l *Lookup) Read(object []byte, row []event.Value, scratch *event.Scratch) error {
 	for _, field := range l.fields {
-		env.Row[field.Slot] = event.Value{} // what the Key read of the event must not pass for a column
+		row[field.Slot] = event.Value{} // what the Key read of the event must not pass for a column
 	}
 	if object == nil || len(l.fields) == 0 {
-		return object, nil
+		return nil
 	}
-	_, err := l.scanner.Scan(object, env.Row, scratch)
-	return object, err
+	if _, err := l.scanner.Scan(object, row, scratch); err != nil {
+		return fmt.Errorf("its row of the lookup %q cannot be read: %w", l.Name, err)
+	}
+	return nil
 }
 
 // Lookup returns the lookup with the name, or nil.

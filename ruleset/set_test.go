@@ -58,8 +58,9 @@ func read(t testing.TB, set *ruleset.Set, data string) *condition.Env {
 	_, err := set.Scanner.Scan([]byte(data), env.Row, scratch)
 	require.NoError(t, err, data)
 	for _, lookup := range set.Lookups {
-		_, err := lookup.Join(env, scratch)
-		require.NoError(t, err)
+		found := [][]byte{nil}
+		lookup.Find([]event.Value{lookup.Key.Eval(env)}, found, scratch)
+		require.NoError(t, lookup.Read(found[0], env.Row, scratch))
 	}
 	return env
 }

@@ -43,6 +43,8 @@ type Scanner struct {
 type Scratch struct {
 	decoder   jx.Decoder
 	unescaped []byte
+	keys      []string
+	keyText   []byte
 	outlines  []*outline
 	surveyed  bool // the next three are known
 	isText    bool // the input is valid UTF-8
@@ -284,6 +286,17 @@ func (s *Scratch) Convert(raw []byte) (Value, error) {
 		}
 	}
 	return Value{kind: JSON, text: alias(raw)}, nil
+}
+
+// Keys returns the Key of each value, without allocation. The result is valid until the next call.
+func (s *Scratch) Keys(values []Value) []string {
+	s.keys, s.keyText = s.keys[:0], s.keyText[:0]
+	for _, v := range values {
+		start := len(s.keyText)
+		s.keyText = v.AppendKey(s.keyText)
+		s.keys = append(s.keys, alias(s.keyText[start:]))
+	}
+	return s.keys
 }
 
 func (s *Scratch) text(quoted []byte) (Value, error) {

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"runtime"
 	"unsafe"
+
+	"rulecast/internal/cache"
 )
 
 // A record is stored as the key's length, the value's length plus one (0 for a deletion), the key and the value.
@@ -84,6 +86,22 @@ func (l *layer) after(slot int) int {
 		return 0
 	}
 	return slot + 1
+}
+
+// prefetch fetches the first slot of each hash, and then the record that it names.
+func (l *layer) prefetch(hashes []uint64) {
+	first := func(hash uint64) []byte {
+		region, slot := l.home(hash)
+		return l.slots[(region*l.regionSlots+slot)*slotSize:]
+	}
+	for _, hash := range hashes {
+		cache.PrefetchStart(first(hash), 1)
+	}
+	for _, hash := range hashes {
+		if entry := binary.NativeEndian.Uint64(first(hash)); entry != 0 {
+			cache.PrefetchStart(l.records[entry>>tagBits-1:], 2)
+		}
+	}
 }
 
 // probe yields the indexed records that may have the hash.

@@ -53,6 +53,21 @@ func (m *Map) Get(key string) (value []byte, ok bool) {
 	return found, found != nil
 }
 
+// GetAll is Get for several keys, whose cache misses then overlap. The value of an absent key is nil.
+func (m *Map) GetAll(keys []string, values [][]byte) {
+	defer runtime.KeepAlive(m)
+	hashes := make([]uint64, 0, 64)
+	for _, key := range keys {
+		hashes = append(hashes, m.options.hash(key))
+	}
+	if len(m.layers) > 0 {
+		m.layers[len(m.layers)-1].prefetch(hashes) // the largest
+	}
+	for i, key := range keys {
+		values[i], _ = m.layers.find(hashes[i], key)
+	}
+}
+
 // Any reports whether some key that folds to the given string has a value that passes the test.
 func (m *Map) Any(folded string, test func(value []byte) bool) bool {
 	defer runtime.KeepAlive(m)
