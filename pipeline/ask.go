@@ -6,27 +6,30 @@ import (
 
 	"rulecast/internal/event"
 	"rulecast/pipeline/window"
-	"rulecast/ruleset"
 	"rulecast/ruleset/condition"
 )
 
-// askWindows writes, for each shard, what its windows must count of a decoded Batch.
-func (w *worker) askWindows() {
+// askWindows writes, for each shard, what its windows must count of some decoded records.
+func (w *worker) askWindows(from, to int) {
 	b := &w.batch
-	w.describeSeries()
-	for shard := range b.Windows {
-		b.Windows[shard].Asks.Reset(b.Set.Batch, b.firstTime(), w.series)
-	}
-	for i := range b.subjects {
+	for i := from; i < to; i++ {
 		if b.subjects[i].event == nil {
 			continue
 		}
 		w.enter(i)
-		for n, series := range b.Set.Series {
-			if w.hasType(series.EventType) {
-				w.askSeries(i, n, series)
+		for _, group := range w.groups {
+			if w.hasType(b.Set.Series[group[0]].EventType) {
+				w.askGroup(i, group)
 			}
 		}
+	}
+}
+
+func (w *worker) resetAsks() {
+	b := &w.batch
+	w.describeSeries()
+	for shard := range b.Windows {
+		b.Windows[shard].Asks.Reset(b.Set.Batch, window.NoTime, w.series)
 	}
 }
 
@@ -38,6 +41,15 @@ func (w *worker) describeSeries() {
 	w.seriesOf, w.series = set, make([]window.Series, len(set.Series))
 	for i, series := range set.Series {
 		w.series[i] = window.Series{ID: series.ID, Measures: series.Measures}
+	}
+	w.groups = set.SeriesByKey()
+}
+
+// dateAsks gives the packs the time of the first event, once that is known.
+func (b *Batch) dateAsks() {
+	first := b.firstTime()
+	for shard := range b.Windows {
+		b.Windows[shard].Asks.SetFirst(first)
 	}
 }
 
@@ -57,21 +69,30 @@ func (w *worker) hasType(wanted *string) bool {
 	return !actual.IsNull() && actual.Key() == *wanted
 }
 
-func (w *worker) askSeries(record, n int, series *ruleset.Series) {
+// askGroup asks some series that have the same key.
+func (w *worker) askGroup(record int, group []int) {
 	b := &w.batch
 	w.env.Err = nil
-	w.evalKey(series.Keys)
+	w.evalKey(b.Set.Series[group[0]].Keys)
+	keyErr := w.env.Err
+	var asks *window.Asks
 	if !slices.ContainsFunc(w.keyParts, event.Value.IsNull) {
-		value := event.FromInt(1)
-		if series.Arg != nil {
-			value = series.Arg.Eval(&w.env)
-		}
 		w.packKey()
-		b.Windows[window.ShardOf(w.key, len(b.Windows))].Asks.Add(record, n, w.key, w.env.Time, value)
+		asks = &b.Windows[window.ShardOf(w.key, len(b.Windows))].Asks
 	}
-	if w.env.Err != nil {
-		for _, slot := range series.Slots {
-			b.readingsOf(record)[slot].Failed = true
+	for _, n := range group {
+		series := b.Set.Series[n]
+		if w.env.Err = keyErr; asks != nil {
+			value := event.FromInt(1)
+			if series.Arg != nil {
+				value = series.Arg.Eval(&w.env)
+			}
+			asks.Add(record, n, w.key, w.env.Time, value)
+		}
+		if w.env.Err != nil {
+			for _, slot := range series.Slots {
+				b.readingsOf(record)[slot].Failed = true
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"math"
+	"slices"
 
 	"rulecast/enrich"
 	"rulecast/internal/cache"
@@ -91,11 +92,11 @@ func (b *Batch) reset(likely *ruleset.Set, most int) {
 	b.limit = min(max(maxCells/(likely.Width+likely.WindowWidth+len(likely.Lookups)), minRecords), most)
 }
 
-// layOut makes blank room for what the Set reads of each record.
+// layOut makes room for what the Set reads of each record.
 func (b *Batch) layOut() {
 	n := len(b.Records)
 	b.subjects = blank(b.subjects, n)
-	b.rows = blank(b.rows, n*b.Set.Width)
+	b.rows = slices.Grow(b.rows[:0], n*b.Set.Width)[:n*b.Set.Width] // cleared as they are filled
 	b.lookups = blank(b.lookups, n*len(b.Set.Lookups))
 	b.readings = blank(b.readings, n*b.Set.WindowWidth)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"rulecast/internal/event"
 	"rulecast/ruleset"
@@ -37,18 +36,13 @@ type Clock struct {
 	label   []byte // how the time field usually starts
 	usualAt int    // where that was last found
 	depth   int
-	excerpt []byte // an event of nothing but the time field, up to its value
 }
 
 // NewClock returns a Clock for the time field and zone of options.
 func NewClock(options ruleset.Options) *Clock {
 	path := event.ParsePath(options.TimeField)
-	c := &Clock{options: options, scanner: event.NewScanner([]event.Field{{Path: path}}), depth: len(path)}
-	for _, name := range path {
-		c.label = []byte(`"` + name + `":`)
-		c.excerpt = append(append(c.excerpt, '{'), c.label...)
-	}
-	return c
+	label := []byte(`"` + path[len(path)-1] + `":`)
+	return &Clock{options: options, scanner: event.NewScanner([]event.Field{{Path: path}}), label: label, depth: len(path)}
 }
 
 // TimeOf returns the time at which a record will be judged, or why it will be a dead letter.
@@ -72,28 +66,12 @@ func (c *Clock) Glance(record Record) (micros int64, err error) {
 	}
 	before, after := record.Value[:c.usualAt], record.Value[c.usualAt+len(c.label):]
 	sure := c.depth == 1 && bytes.Count(before, []byte("{")) == 1 || !bytes.Contains(after, c.label) && !bytes.Contains(before, c.label)
-	if end := slices.IndexFunc(after, func(b byte) bool { return b == ',' || b == '}' }); sure && end > 0 {
-		if micros, err := c.timeOfValue(after[:end], record.Time); err == nil {
+	if value, length := event.ReadPlain(bytes.TrimLeft(after, " ")); sure && length > 0 {
+		if micros, err := timeOf(value, record.Time, &c.options); err == nil {
 			return micros, nil
 		}
 	}
 	return c.TimeOf(record)
-}
-
-func (c *Clock) timeOfValue(value []byte, fallback int64) (int64, error) {
-	if len(value) < 19 && !slices.ContainsFunc(value, func(b byte) bool { return b < '0' || b > '9' }) {
-		var whole int64
-		for _, digit := range value {
-			whole = whole*10 + int64(digit-'0')
-		}
-		return timeOf(event.FromInt(whole), fallback, &c.options)
-	}
-	short := append(c.excerpt, value...)
-	for range c.depth {
-		short = append(short, '}')
-	}
-	c.excerpt = short[:len(c.excerpt)]
-	return c.TimeOf(Record{Value: short, Time: fallback})
 }
 
 // Timed returns a Source that fails if its first events all lack a time,

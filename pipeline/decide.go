@@ -33,7 +33,9 @@ func (b *Batch) takeAnswers() {
 			answer := &b.Windows[shard].Answers.Items[i]
 			reading := &b.readingsOf(int(answer.Event))[b.Set.Series[answer.Series].Slots[answer.Measure]]
 			reading.Value, reading.Late, reading.Partial = answer.Value, answer.Late, answer.Partial
-			reading.Failed = reading.Failed || answer.Failed
+			if answer.Failed {
+				reading.Failed = true
+			}
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 const (
 	// oversizeExcerpt is how much of an event past the size limit its dead letter keeps.
 	oversizeExcerpt = 64 << 10
-	// joinedAtOnce is how many records find their rows of a lookup together, so that their cache misses overlap.
-	joinedAtOnce = 32
+	// groupSize is enough records for the cache misses of their lookups to overlap.
+	groupSize = 32
 )
 
 var byteOrderMark = []byte("\uFEFF")
@@ -20,28 +20,38 @@ var byteOrderMark = []byte("\uFEFF")
 // trim returns a record without what editors and exports put around its JSON.
 func trim(value []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(value, byteOrderMark)) }
 
-// decode scans every record and joins its lookups.
-func (w *worker) decode(unreadable func(record int, reason error)) {
+// decodeAndAsk takes the records a group at a time, so that each step finds them in the cache.
+func (w *worker) decodeAndAsk(unreadable func(record int, reason error)) {
 	b := &w.batch
 	b.layOut()
 	w.scratch.Reset()
 	w.env.Lists = b.Set
-	for from := 0; from < len(b.Records); from += joinedAtOnce {
-		to := min(from+joinedAtOnce, len(b.Records))
-		var failures [joinedAtOnce]error
-		for i := from; i < to; i++ {
-			failures[i-from] = w.scan(i)
-		}
-		for n := range b.Set.Lookups {
-			w.join(n, from, failures[:to-from])
-		}
-		for i, err := range &failures {
-			if err != nil {
-				unreadable(from+i, err)
-			}
+	w.resetAsks()
+	for from := 0; from < len(b.Records); from += groupSize {
+		to := min(from+groupSize, len(b.Records))
+		w.decode(from, to, unreadable)
+		w.askWindows(from, to)
+	}
+	b.dateAsks()
+	w.watch.observe(b)
+}
+
+// decode scans a group of records and joins their lookups.
+func (w *worker) decode(from, to int, unreadable func(record int, reason error)) {
+	b := &w.batch
+	clear(b.rows[from*b.Set.Width : to*b.Set.Width])
+	failures := make([]error, groupSize)[:to-from]
+	for i := range failures {
+		failures[i] = w.scan(from + i)
+	}
+	for n := range b.Set.Lookups {
+		w.join(n, from, failures)
+	}
+	for i, err := range failures {
+		if err != nil {
+			unreadable(from+i, err)
 		}
 	}
-	w.watch.observe(b)
 }
 
 func (w *worker) scan(i int) error {
@@ -66,8 +76,8 @@ func (w *worker) scan(i int) error {
 // join joins the nth lookup to as many records, from one on, as there are places for their failures.
 func (w *worker) join(n, from int, failures []error) {
 	b, lookup := &w.batch, w.batch.Set.Lookups[n]
-	var keys [joinedAtOnce]event.Value
-	var found [joinedAtOnce][]byte
+	var keys [groupSize]event.Value
+	var found [groupSize][]byte
 	for i := range failures {
 		if b.subjects[from+i].event != nil {
 			w.enter(from + i)

@@ -112,8 +112,7 @@ func (r *run) carry(ctx context.Context, seat int, w *worker) error {
 	if b.Set == nil {
 		return errDrained
 	}
-	w.decode(w.bury)
-	w.askWindows()
+	w.decodeAndAsk(w.bury)
 	if err := r.counting.take(ctx, seat, func() error { return r.Counter.Count(ctx, b) }); err != nil {
 		return err
 	}

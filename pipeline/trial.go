@@ -73,11 +73,10 @@ func rehearse(set *ruleset.Set, rule *ruleset.Rule, events [][]byte) (*worker, e
 		b.Records = append(b.Records, Record{Value: text, Time: now})
 	}
 	var first error
-	w.decode(func(i int, err error) { first = cmp.Or(first, fmt.Errorf("event %d: %w", i+1, err)) })
+	w.decodeAndAsk(func(i int, err error) { first = cmp.Or(first, fmt.Errorf("event %d: %w", i+1, err)) })
 	if first != nil {
 		return nil, first
 	}
-	w.askWindows()
 	if err := window.NewShard(window.Options{}).Count(&b.Windows[0].Asks, &b.Windows[0].Answers); err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ type worker struct {
 
 	seriesOf   *ruleset.Set
 	series     []window.Series
+	groups     [][]int // of series, by key
 	keyParts   []event.Value
 	key        []byte
 	candidates []*ruleset.Rule

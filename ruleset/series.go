@@ -40,6 +40,19 @@ func seriesID(eventType *string, window condition.Window) uint64 {
 	return xxhash.Sum64(name)
 }
 
+// SeriesByKey groups the numbers of the series that have the same event type and keys.
+func (s *Set) SeriesByKey() (groups [][]int) {
+	places := map[uint64]int{}
+	for n, series := range s.Series {
+		id := seriesID(series.EventType, condition.Window{Keys: series.Keys})
+		if _, known := places[id]; !known {
+			places[id], groups = len(groups), append(groups, nil)
+		}
+		groups[places[id]] = append(groups[places[id]], n)
+	}
+	return groups
+}
+
 // A seriesEdit gives each distinct window a slot for as long as some rule uses it.
 type seriesEdit struct {
 	byID     map[uint64]Series

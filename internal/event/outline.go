@@ -61,7 +61,7 @@ func (s *Scratch) follow(o *outline, data []byte, row []Value) (shape Shape, ok 
 		if len(at.next) == 0 {
 			return at.shape, len(rest) == 0
 		}
-		v, length := readPlain(rest)
+		v, length := ReadPlain(rest)
 		switch field := at.field; {
 		case length == 0 || field != nil && len(field.inner) > 0:
 			if s.survey(data); !s.isText || !s.shallow {

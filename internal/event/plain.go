@@ -9,10 +9,10 @@ import (
 // maxPlainDigits always fit an int64.
 const maxPlainDigits = 18
 
-// readPlain reads the value that data starts with, if it is of the kinds that events are full of: a valid
+// ReadPlain reads the value that data starts with, if it is of the kinds that events are full of: a valid
 // text without escapes, or a short number without an exponent. The length is 0 for all else, valid
 // or not, which is left to the decoder. That would pass over a number twice, and a text byte by byte.
-func readPlain(data []byte) (v Value, length int) {
+func ReadPlain(data []byte) (v Value, length int) {
 	if len(data) == 0 || data[0] != '"' {
 		return readPlainNumber(data)
 	}

@@ -48,11 +48,16 @@ func (s *session) flightOf(b *pipeline.Batch) *flight {
 	return s.flights[b]
 }
 
-// prefetch brings a record's key and headers back into the cache.
-func (f *flight) prefetch(record int) {
-	if record < len(f.originals) {
-		cache.PrefetchOne(f.originals[record].Record)
+// prefetch brings the keys and headers of some records back into the cache, and returns the first that it has left.
+func (f *flight) prefetch(from int) (to int) {
+	next := f.originals[from:min(from+64, len(f.originals))]
+	for i := range next {
+		cache.PrefetchOne(next[i].Record)
 	}
+	for i := range next {
+		cache.PrefetchStart(next[i].Key, 1)
+	}
+	return from + len(next)
 }
 
 func (f *flight) reset() {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"rulecast/internal/cache"
 	"rulecast/pipeline"
 	"rulecast/pipeline/kafka/outbox"
 	"rulecast/pipeline/kafka/txn"
@@ -82,8 +81,11 @@ func (s sink) addOutputs(d *outbox.Draft, b *pipeline.Batch, f *flight) {
 			b.Tally.Alerts--
 		}
 	}
+	fetched := 0
 	for record, value := range b.Tagged.All() {
-		f.prefetch(record + cache.Ahead)
+		if record >= fetched {
+			fetched = f.prefetch(record)
+		}
 		original := &f.originals[record]
 		tagged := txn.Record{Key: original.Key, Value: value, Headers: original.Headers, Millis: original.Millis}
 		if t.out.Fits(tagged) && !buried[record] {

@@ -55,11 +55,11 @@ func newMerger(options ruleset.Options, partitions int) *merge.Merger {
 }
 
 func recordOf(partition int32, r fetch.Record) pipeline.Record {
-	record := pipeline.Record{Value: r.Value, Partition: partition, Offset: r.Offset, Time: r.Millis * 1000}
+	at := r.Millis * 1000
 	if r.Millis < 0 {
-		record.Time = time.Now().UnixMicro()
+		at = time.Now().UnixMicro()
 	}
-	return record
+	return pipeline.Record{Value: r.Value, Partition: partition, Offset: r.Offset, Time: at}
 }
 
 // fill moves records of event times up to limit into b, and hands each to took.

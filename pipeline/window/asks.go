@@ -57,6 +57,9 @@ func (a *Asks) Reset(batch, first int64, series []Series) {
 	a.items, a.text = a.items[:0], a.text[:0]
 }
 
+// SetFirst replaces the time of the first event.
+func (a *Asks) SetFirst(first int64) { a.first = clampTime(first) }
+
 // AddSeries names one more series and returns its number. A pack need name only the cooldowns that it asks.
 func (a *Asks) AddSeries(s Series) int {
 	a.series = append(a.series, s)

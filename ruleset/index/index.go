@@ -33,7 +33,8 @@ type Index[T comparable] struct {
 
 // Candidates appends, once each, the items that may hit or err on an event of the given type.
 func (x Index[T]) Candidates(eventType event.Value, env *condition.Env, dst []T) []T {
-	s := search[T]{env: env, found: dst, screened: noScreen}
+	var s search[T] // set field by field: a literal would be built aside and copied
+	s.env, s.found, s.screened.slot = env, dst, noScreen.slot
 	for i := range x.segments {
 		s.removed = x.segments[i].removed
 		x.segments[i].groups.search(&s, eventType)
