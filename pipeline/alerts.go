@@ -49,8 +49,8 @@ func (w *worker) evalAlertKey(rule *ruleset.Rule) {
 }
 
 func (w *worker) askCooldown(rule *ruleset.Rule, alert int) {
-	w.packKey()
-	named := coolingSeries{rule: rule, shard: window.ShardOf(w.key, len(w.batch.Cooldowns))}
+	key := w.packKey()
+	named := coolingSeries{rule: rule, shard: window.ShardOf(key, len(w.batch.Cooldowns))}
 	asks := &w.batch.Cooldowns[named.shard].Asks
 	series, ok := w.cooling[named]
 	if !ok {
@@ -60,7 +60,7 @@ func (w *worker) askCooldown(rule *ruleset.Rule, alert int) {
 		})
 		w.cooling[named] = series
 	}
-	asks.Add(alert, series, w.key, w.env.Time, event.FromInt(1))
+	asks.Add(alert, series, key, w.env.Time, event.FromInt(1))
 }
 
 // dropCooledAlerts leaves out the alerts whose cooldown was answered with 0.

@@ -75,10 +75,11 @@ func (w *worker) askGroup(record int, group []int) {
 	w.env.Err = nil
 	w.evalKey(b.Set.Series[group[0]].Keys)
 	keyErr := w.env.Err
+	var key []byte
 	var asks *window.Asks
 	if !slices.ContainsFunc(w.keyParts, event.Value.IsNull) {
-		w.packKey()
-		asks = &b.Windows[window.ShardOf(w.key, len(b.Windows))].Asks
+		key = w.packKey()
+		asks = &b.Windows[window.ShardOf(key, len(b.Windows))].Asks
 	}
 	for _, n := range group {
 		series := b.Set.Series[n]
@@ -87,7 +88,7 @@ func (w *worker) askGroup(record int, group []int) {
 			if series.Arg != nil {
 				value = series.Arg.Eval(&w.env)
 			}
-			asks.Add(record, n, w.key, w.env.Time, value)
+			asks.Add(record, n, key, w.env.Time, value)
 		}
 		if w.env.Err != nil {
 			for _, slot := range series.Slots {
@@ -106,13 +107,15 @@ func (w *worker) evalKey(parts []*condition.Expr) {
 
 // packKey makes one key of its parts. A single part is its plain text, which is what a producer
 // that keys by it hashes. Of several, each is followed by its length, so that ("a", "bc") is not ("ab", "c").
-func (w *worker) packKey() {
+func (w *worker) packKey() []byte {
+	if len(w.keyParts) == 1 {
+		return w.keyParts[0].KeyBytesIn(&w.key)
+	}
 	w.key = w.key[:0]
 	for _, part := range w.keyParts {
 		start := len(w.key)
 		w.key = part.AppendKey(w.key)
-		if len(w.keyParts) > 1 {
-			w.key = binary.BigEndian.AppendUint32(w.key, uint32(len(w.key)-start))
-		}
+		w.key = binary.BigEndian.AppendUint32(w.key, uint32(len(w.key)-start))
 	}
+	return w.key
 }

@@ -124,31 +124,6 @@ func parseNumber(s string) (Value, error) {
 	return fromWide(&d)
 }
 
-// parsePlain reads the numbers that events are full of: no exponent, and digits that fit an int64.
-func parsePlain(s string) (v Value, ok bool) {
-	digits, negative := strings.CutPrefix(s, "-")
-	if digits == "" || len(digits) > decimal.MaxPrec {
-		return Value{}, false
-	}
-	var coef uint64
-	scale := 0
-	for i := range len(digits) {
-		switch c := digits[i]; {
-		case c-'0' <= 9:
-			coef = coef*10 + uint64(c-'0')
-		case c == '.' && scale == 0 && i < len(digits)-1:
-			scale = len(digits) - 1 - i
-		default:
-			return Value{}, false
-		}
-	}
-	v = Value{kind: Number, coef: int64(coef), scale: uint8(scale)}
-	if negative {
-		v.coef = -v.coef
-	}
-	return v, coef <= math.MaxInt64
-}
-
 func (v Value) appendNumber(dst []byte) []byte {
 	switch {
 	case v.text != "":

@@ -2,12 +2,12 @@ package event
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"unicode/utf8"
-)
 
-// maxPlainDigits always fit an int64.
-const maxPlainDigits = 18
+	"github.com/govalues/decimal"
+)
 
 // ReadPlain reads the value that data starts with, if it is of the kinds that events are full of: a valid
 // text without escapes, or a short number without an exponent. The length is 0 for all else, valid
@@ -47,33 +47,42 @@ func wordAt(data []byte, at int) (word uint64) {
 
 // readPlainNumber reads JSON's form of a number, which must have something after it.
 func readPlainNumber(data []byte) (v Value, length int) {
-	start := 0
-	if len(data) > 0 && data[0] == '-' {
-		start++
-	}
-	coef, point := readDigits(data, start, 0)
-	if point == start || point == len(data) || data[start] == '0' && point > start+1 {
+	v, start, point, end := readDecimal(alias(data))
+	if point == start || end == len(data) || data[start] == '0' && point > start+1 || data[end] == '.' || data[end]|0x20 == 'e' || v.IsNull() {
 		return Value{}, 0
 	}
-	end, scale := point, 0
-	if data[point] == '.' {
-		coef, end = readDigits(data, point+1, coef)
-		if scale = end - point - 1; scale == 0 || end == len(data) {
-			return Value{}, 0
-		}
-	}
-	if data[end]|0x20 == 'e' || end-start > maxPlainDigits {
-		return Value{}, 0
-	}
-	if start > 0 {
-		coef = -coef
-	}
-	return Value{kind: Number, coef: coef, scale: uint8(scale)}, end
+	return v, end
 }
 
-func readDigits(data []byte, at int, before int64) (n int64, end int) {
-	for n = before; at < len(data) && data[at]-'0' <= 9; at++ {
-		n = n*10 + int64(data[at]-'0')
+// parsePlain reads a text that is nothing but a short number without an exponent.
+func parsePlain(s string) (v Value, ok bool) {
+	v, _, _, end := readDecimal(s)
+	return v, end == len(s) && !v.IsNull()
+}
+
+// readDecimal reads a sign, digits and places, as far as s has them, and says where the digits start, and where they
+// and the places end. The value is NULL if there is no digit, or they do not fit an int64.
+func readDecimal(s string) (v Value, start, point, end int) {
+	if len(s) > 0 && s[0] == '-' {
+		start++
+	}
+	coef, point := readDigits(s, start, 0)
+	if end = point; point+1 < len(s) && s[point] == '.' && s[point+1]-'0' <= 9 {
+		coef, end = readDigits(s, point+1, coef)
+	}
+	if end == start || end-start > decimal.MaxPrec || coef > math.MaxInt64 {
+		return Value{}, start, point, end
+	}
+	v = Value{kind: Number, coef: int64(coef), scale: uint8(max(end-point-1, 0))}
+	if start > 0 {
+		v.coef = -v.coef
+	}
+	return v, start, point, end
+}
+
+func readDigits(s string, at int, before uint64) (n uint64, end int) {
+	for n = before; at < len(s) && s[at]-'0' <= 9; at++ {
+		n = n*10 + uint64(s[at]-'0')
 	}
 	return n, at
 }

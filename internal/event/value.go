@@ -100,6 +100,9 @@ func (v Value) KeyIn(buf *[]byte) string {
 	return alias(*buf)
 }
 
+// KeyBytesIn is KeyIn as bytes, which must not be changed.
+func (v Value) KeyBytesIn(buf *[]byte) []byte { return bytesOf(v.KeyIn(buf)) }
+
 // AppendKey appends Key to dst.
 func (v Value) AppendKey(dst []byte) []byte {
 	switch v.kind {
@@ -150,7 +153,8 @@ func appendQuoted(dst []byte, s string) []byte {
 // alias returns b as a string without a copy, so b must not change while the string is in use.
 func alias(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// bytesOf returns s as bytes without a copy, which must not be changed.
+func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
 // decoderOf returns a decoder that reads s in place. A jx decoder never writes to such input.
-func decoderOf(s string) *jx.Decoder {
-	return jx.DecodeBytes(unsafe.Slice(unsafe.StringData(s), len(s)))
-}
+func decoderOf(s string) *jx.Decoder { return jx.DecodeBytes(bytesOf(s)) }

@@ -184,7 +184,7 @@ func (c *counter) Cool(ctx context.Context, b *pipeline.Batch) error {
 		request, err := c.cooldowns.Cooldowns(&exchange.Asks, func(i int) shuffle.Alert {
 			record, value := b.Alerts.At(i)
 			alert := shuffle.Alert{Partition: b.Records[record].Partition, Millis: f.originals[record].Millis}
-			if c.topics.alerts.Fits(txn.Record{Value: value}) { // else it stays, for the sink to make a dead letter of
+			if c.topics.alerts.Fits(&txn.Record{Value: value}) { // else it stays, for the sink to make a dead letter of
 				alert.Value = value
 				exchange.Answers.Items = append(exchange.Answers.Items, window.Answer{Event: int32(i), Value: event.FromInt(0)})
 			}

@@ -85,7 +85,7 @@ func (s *server) reply(ctx context.Context, deliveries []parcel.Delivery) error 
 			s.send(d, message{s.topics.answers, partition, body})
 		}
 		for _, alert := range s.alerts {
-			put(d, s.topics.alerts, alert.Partition, txn.Record{Value: alert.Value, Millis: alert.Millis})
+			put(d, s.topics.alerts, alert.Partition, &txn.Record{Value: alert.Value, Millis: alert.Millis})
 		}
 		d.Tally.Alerts += int64(len(s.alerts))
 		for _, delivery := range deliveries {

@@ -51,7 +51,7 @@ func (s sink) addPositions(d *outbox.Draft, b *pipeline.Batch, f *flight) {
 }
 
 // put keeps each input partition's order, whatever number of partitions the topic has.
-func put(d *outbox.Draft, to *txn.Target, from int32, record txn.Record) {
+func put(d *outbox.Draft, to *txn.Target, from int32, record *txn.Record) {
 	d.Records.Add(to, from%to.Len(), record)
 }
 
@@ -74,7 +74,7 @@ func (s sink) addOutputs(d *outbox.Draft, b *pipeline.Batch, f *flight) {
 	}
 
 	for record, value := range b.Alerts.All() {
-		if alert := (txn.Record{Value: value, Millis: f.originals[record].Millis}); t.alerts.Fits(alert) {
+		if alert := (&txn.Record{Value: value, Millis: f.originals[record].Millis}); t.alerts.Fits(alert) {
 			put(d, t.alerts, b.Records[record].Partition, alert)
 		} else {
 			bury(record, "alert", t.alerts)
@@ -87,7 +87,7 @@ func (s sink) addOutputs(d *outbox.Draft, b *pipeline.Batch, f *flight) {
 			fetched = f.prefetch(record)
 		}
 		original := &f.originals[record]
-		tagged := txn.Record{Key: original.Key, Value: value, Headers: original.Headers, Millis: original.Millis}
+		tagged := &txn.Record{Key: original.Key, Value: value, Headers: original.Headers, Millis: original.Millis}
 		if t.out.Fits(tagged) && !buried[record] {
 			put(d, t.out, b.Records[record].Partition, tagged)
 		} else {
@@ -107,7 +107,7 @@ func (s sink) addOutputs(d *outbox.Draft, b *pipeline.Batch, f *flight) {
 }
 
 func (s sink) addDeadLetter(d *outbox.Draft, b *pipeline.Batch, f *flight, record int, value []byte) {
-	put(d, s.topics.deadLetters, b.Records[record].Partition, txn.Record{Value: value, Millis: f.originals[record].Millis})
+	put(d, s.topics.deadLetters, b.Records[record].Partition, &txn.Record{Value: value, Millis: f.originals[record].Millis})
 }
 
 // deadLetter returns one that keeps as much of the record as its topic takes.

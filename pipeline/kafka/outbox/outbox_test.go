@@ -26,7 +26,7 @@ func TestAddWaitsWhileNothingIsCommitted(t *testing.T) {
 	require.NoError(t, err)
 
 	o := New(Options{})
-	record := txn.Record{Value: make([]byte, maxBytes/16)}
+	record := &txn.Record{Value: make([]byte, maxBytes/16)}
 	add := func(ctx context.Context) error {
 		return o.Add(ctx, func(d *Draft) { d.Records.Add(target, 0, record) })
 	}

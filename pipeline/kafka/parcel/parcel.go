@@ -27,7 +27,7 @@ func Send(buffer *txn.Buffer, to *txn.Target, partition, sender int32, message [
 			more = 0
 		}
 		key := binary.BigEndian.AppendUint32(append(make([]byte, 0, keyLength), version, more), uint32(sender))
-		buffer.Add(to, partition, txn.Record{Key: key, Value: message[:n]})
+		buffer.Add(to, partition, &txn.Record{Key: key, Value: message[:n]})
 		message = message[n:]
 	}
 }

@@ -24,7 +24,7 @@ type Record struct {
 }
 
 // size is an upper bound of the record's encoding.
-func (r Record) size() int {
+func (r *Record) size() int {
 	n := recordOverhead + len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {
 		n += headerOverhead + len(h.Key) + len(h.Value)
@@ -40,7 +40,7 @@ type batch struct {
 	first, newest int64 // timestamps
 }
 
-func (b *batch) add(r Record, millis int64) {
+func (b *batch) add(r *Record, millis int64) {
 	if b.records == 0 {
 		b.first = millis
 	}
@@ -67,7 +67,7 @@ func (b *batch) seal(codec sarama.CompressionCodec, store *[]byte) *sarama.Recor
 }
 
 // appendRecord is given the record's timestamp and offset as steps from those of the batch's first.
-func appendRecord(dst []byte, r Record, millis, offset int64) []byte {
+func appendRecord(dst []byte, r *Record, millis, offset int64) []byte {
 	const attributes = 0
 	headers := int64(len(r.Headers))
 	length := 1 + varintSize(millis) + varintSize(offset) + bytesSize(r.Key) + bytesSize(r.Value) + varintSize(headers)

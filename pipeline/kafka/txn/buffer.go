@@ -33,7 +33,7 @@ type queue struct {
 func (b *Buffer) Size() int { return b.size }
 
 // Add appends a copy of a record to one of the target's partitions.
-func (b *Buffer) Add(to *Target, partition int32, r Record) {
+func (b *Buffer) Add(to *Target, partition int32, r *Record) {
 	if b.size == 0 {
 		b.now = time.Now().UnixMilli()
 	}

@@ -54,7 +54,7 @@ func copyByBatches(from, to *writer) {
 	n := 0
 	const end = copied + copied/perTransaction // with the transaction markers
 	require.NoError(to, fetch.Scan(to.Context(), from.config, from.partition, 0, end, func(r fetch.Record) (err error) {
-		buffer.Add(to.target, 0, txn.Record{Key: r.Key, Value: r.Value, Headers: r.Headers, Millis: r.Millis})
+		buffer.Add(to.target, 0, &txn.Record{Key: r.Key, Value: r.Value, Headers: r.Headers, Millis: r.Millis})
 		if n++; n%perTransaction == 0 {
 			_, err = to.producer.Commit(to.Context(), &buffer, to.member, to.offset(r.Offset+1))
 			buffer.Reset()

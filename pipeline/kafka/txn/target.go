@@ -54,7 +54,7 @@ func NewTarget(ctx context.Context, client *cluster.Client, topic cluster.Topic,
 func (t *Target) MaxValue() int { return t.room - recordOverhead }
 
 // Fits reports whether the topic takes a record of this size.
-func (t *Target) Fits(r Record) bool { return r.size() <= t.room }
+func (t *Target) Fits(r *Record) bool { return r.size() <= t.room }
 
 // stamp returns millis if the topic would accept it, else now. The margin
 // covers the time until the write, and clocks that differ.

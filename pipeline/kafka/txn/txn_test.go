@@ -59,7 +59,7 @@ func (w *writer) reopen() {
 func (w *writer) commit(as group.Member, offset int64, records ...txn.Record) error {
 	var buffer txn.Buffer
 	for _, r := range records {
-		buffer.Add(w.target, 0, r)
+		buffer.Add(w.target, 0, &r)
 	}
 	_, err := w.producer.Commit(w.Context(), &buffer, as, w.offset(offset))
 	return err
@@ -109,7 +109,7 @@ func TestEveryCodecKeepsRecordsAndTheirOrder(t *testing.T) {
 			noise := make([]byte, w.target.MaxValue())
 			_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 			require.NoError(t, w.commit(w.member, 2, txn.Record{Value: noise}), "the largest record that is said to fit")
-			require.False(t, w.target.Fits(txn.Record{Value: make([]byte, len(noise)+1)}))
+			require.False(t, w.target.Fits(&txn.Record{Value: make([]byte, len(noise)+1)}))
 		})
 	}
 }
