@@ -3,7 +3,6 @@ package state
 import (
 	"bytes"
 	"encoding/binary"
-	"iter"
 	"slices"
 )
 
@@ -26,12 +25,32 @@ func appendCopy(dst, prefix, name, value []byte) []byte {
 	return append(append(append(dst, prefix...), name...), value...)
 }
 
-// readCopy reads the copy that starts data.
-func readCopy(data []byte) (p pair, rest []byte) {
-	length, n := binary.Uvarint(data[1:])
-	keyEnd := 1 + n + int(data[0])
-	end := keyEnd + int(length)
-	return pair{data[1+n : keyEnd : keyEnd], data[keyEnd:end:end]}, data[end:]
+// A packed is a copy, and whatever follows it.
+type packed []byte
+
+// bounds returns where the key starts, where the value does, and where the copy ends.
+func (p packed) bounds() (key, value, end int) {
+	length, n := uint64(p[1]), 1
+	if length >= 0x80 {
+		length, n = binary.Uvarint(p[1:])
+	}
+	value = 1 + n + int(p[0])
+	return 1 + n, value, value + int(length)
+}
+
+func (p packed) size() int {
+	_, _, end := p.bounds()
+	return end
+}
+
+func (p packed) key() []byte {
+	key, value, _ := p.bounds()
+	return p[key:value:value]
+}
+
+func (p packed) value() []byte {
+	_, value, end := p.bounds()
+	return p[value:end:end]
 }
 
 func (c *copies) add(prefix, name, value []byte) {
@@ -47,32 +66,17 @@ func (c *copies) add(prefix, name, value []byte) {
 // A spot is where a copy starts.
 type spot struct{ slab, offset uint32 }
 
-func (c *copies) at(s spot) pair {
-	p, _ := readCopy(c.slabs[s.slab][s.offset:])
-	return p
-}
-
-func (c *copies) all() iter.Seq2[spot, pair] {
-	return func(yield func(spot, pair) bool) {
-		for i, slab := range c.slabs {
-			for rest := slab; len(rest) > 0; {
-				at := spot{uint32(i), uint32(len(slab) - len(rest))}
-				var p pair
-				if p, rest = readCopy(rest); !yield(at, p) {
-					return
-				}
-			}
-		}
-	}
-}
+func (c *copies) at(s spot) packed { return c.slabs[s.slab][s.offset:] }
 
 // sorted lists the copies in the order of their keys, in which Badger takes them much faster.
 func (c *copies) sorted() []spot {
 	spots := make([]spot, 0, c.count)
-	for at := range c.all() {
-		spots = append(spots, at)
+	for i, slab := range c.slabs {
+		for at := 0; at < len(slab); at += packed(slab[at:]).size() {
+			spots = append(spots, spot{uint32(i), uint32(at)})
+		}
 	}
-	slices.SortFunc(spots, func(a, b spot) int { return bytes.Compare(c.at(a).key, c.at(b).key) })
+	slices.SortFunc(spots, func(a, b spot) int { return bytes.Compare(c.at(a).key(), c.at(b).key()) })
 	return spots
 }
 
@@ -81,7 +85,7 @@ func (c *copies) write(d *disk, spots []spot) error {
 	for chunk := range slices.Chunk(spots, pairsPerWrite) {
 		pairs = pairs[:0]
 		for _, s := range chunk {
-			pairs = append(pairs, c.at(s))
+			pairs = append(pairs, pair{c.at(s).key(), c.at(s).value()})
 		}
 		if err := d.write(pairs); err != nil {
 			return err

@@ -9,7 +9,8 @@ import (
 
 // A cursor goes through a run.
 type cursor struct {
-	pair // a nil key: at the end
+	copy packed
+	key  []byte // nil: at the end
 	hash uint64
 
 	run          *run
@@ -24,19 +25,20 @@ func (c *cursor) next() (err error) {
 			c.block++
 		}
 		if c.buffer, err = c.run.readBlocks(c.buffer, from, c.block); err != nil || len(c.buffer) == 0 {
-			c.pair = pair{}
+			c.key = nil
 			return err
 		}
 		c.rest = c.buffer
 	}
-	c.pair, c.rest = readCopy(c.rest)
+	c.copy = c.rest
+	c.key, c.rest = c.copy.key(), c.rest[c.copy.size():]
 	c.hash = window.KeyHashOf(c.key)
 	return nil
 }
 
 // eachNewest visits the keys of some runs in order, each with its value in the last run that has it.
 // What visit is given is good until it returns.
-func eachNewest(runs []*run, visit func(hash uint64, p pair) error) error {
+func eachNewest(runs []*run, visit func(hash uint64, p packed) error) error {
 	cursors := make([]*cursor, len(runs))
 	for i, r := range runs {
 		cursors[i] = &cursor{run: r}
@@ -51,7 +53,7 @@ func eachNewest(runs []*run, visit func(hash uint64, p pair) error) error {
 			return nil
 		}
 		newest := least[len(least)-1]
-		if err := visit(newest.hash, newest.pair); err != nil {
+		if err := visit(newest.hash, newest.copy); err != nil {
 			return err
 		}
 	}

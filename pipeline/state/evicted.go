@@ -37,10 +37,7 @@ func (e *evicted) takeFrom(windows *window.Shard) {
 	})
 }
 
-func (e *evicted) at(key hashed) pair {
-	p, _ := readCopy(e.data[key.start:])
-	return p
-}
+func (e *evicted) at(key hashed) packed { return e.data[key.start:] }
 
 // turnLoad is what a whole turn would evict at this stretch's rate.
 func (e *evicted) turnLoad() load {
@@ -79,5 +76,5 @@ func (e *evicted) compare(a, b hashed) int {
 	if a.hash != b.hash {
 		return cmp.Compare(a.hash, b.hash)
 	}
-	return bytes.Compare(e.at(a).key, e.at(b).key)
+	return bytes.Compare(e.at(a).key(), e.at(b).key())
 }

@@ -114,9 +114,9 @@ func (f *Flush) writeKeys(d *disk) error {
 func (f *Flush) writeSpills(d *disk) error {
 	var keys copies
 	for _, frozen := range f.spills {
-		err := eachNewest(frozen.runs, func(_ uint64, p pair) error {
-			if window.StampOf(p.value) > frozen.flushed {
-				keys.add(frozen.prefix, p.key, p.value)
+		err := eachNewest(frozen.runs, func(_ uint64, p packed) error {
+			if window.StampOf(p.value()) > frozen.flushed {
+				keys.add(frozen.prefix, p.key(), p.value())
 			}
 			if len(keys.slabs) < spillSlabs {
 				return nil

@@ -81,8 +81,8 @@ func (s *spill) mergeAll(ctx context.Context, now *window.Summary) (*run, error)
 	if err != nil {
 		return nil, err
 	}
-	return w.finish(eachNewest(s.runs, func(hash uint64, p pair) error {
-		if expired, err := now.Expired(p.key, p.value); expired || err != nil {
+	return w.finish(eachNewest(s.runs, func(hash uint64, p packed) error {
+		if expired, err := now.Expired(p.key(), p.value()); expired || err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {

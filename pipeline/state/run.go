@@ -63,8 +63,7 @@ func (r *run) memory() int64 { return int64(len(r.blocks)) * int64(unsafe.Sizeof
 
 func (r *run) blockOf(hash uint64) int { return bloom.Place(hash, len(r.blocks)) }
 
-// expect fetches a block, and the start of the next.
-func (r *run) expect(hash uint64) { cache.PrefetchStart(r.blocks[r.blockOf(hash):], 2) }
+func (r *run) expect(hash uint64) { cache.PrefetchOne(&r.blocks[r.blockOf(hash)]) }
 
 func (r *run) mayHold(hash, series uint64) bool {
 	if !r.blocks[r.blockOf(hash)].filter.MayHold(filterHash(hash, series)) {
@@ -92,7 +91,7 @@ func (r *run) readBlocks(buffer []byte, from, to int) ([]byte, error) {
 }
 
 // find returns a key's value, which is good until the next find, or nil if the run does not have the key.
-func (r *run) find(hash uint64, name []byte) (value []byte, err error) {
+func (r *run) find(hash uint64, name []byte) (_ []byte, err error) {
 	at := &r.last
 	if block := r.blockOf(hash); block != at.block || len(at.data) == 0 {
 		at.block, at.next = block, 0
@@ -104,10 +103,10 @@ func (r *run) find(hash uint64, name []byte) (value []byte, err error) {
 		if at.next == len(at.data) {
 			at.next = 0
 		}
-		p, rest := readCopy(at.data[at.next:])
-		size := len(at.data) - len(rest) - at.next
-		if at.next, left = at.next+size, left-size; bytes.Equal(p.key, name) {
-			return p.value, nil
+		p := packed(at.data[at.next:])
+		key, value, end := p.bounds()
+		if at.next, left = at.next+end, left-end; bytes.Equal(p[key:value], name) {
+			return p[value:end], nil
 		}
 	}
 	return nil, nil

@@ -35,13 +35,13 @@ func (w *runWriter) isTooSmallFor(l load) bool {
 	return l.keys > int64(len(w.blocks))*bloom.BlockKeys*3/2
 }
 
-func (w *runWriter) add(hash uint64, p pair) error {
+func (w *runWriter) add(hash uint64, p packed) error {
 	block := w.blockOf(hash)
 	for ; w.begun <= block; w.begun++ {
 		w.blocks[w.begun].start = w.size + int64(len(w.pending))
 	}
-	w.blocks[block].filter.Add(filterHash(hash, window.SeriesOf(p.key)))
-	w.pending = appendCopy(w.pending, nil, p.key, p.value)
+	w.blocks[block].filter.Add(filterHash(hash, window.SeriesOf(p.key())))
+	w.pending = append(w.pending, p[:p.size()]...)
 	w.keys++
 	if len(w.pending) < streamSize {
 		return nil
