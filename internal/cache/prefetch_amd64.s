@@ -4,10 +4,12 @@
 TEXT ·Prefetch(SB), NOSPLIT, $0-16
 	MOVQ start+0(FP), AX
 	MOVQ bytes+8(FP), CX
+	ADDQ AX, CX
+	ANDQ $-64, AX
 
 next:
 	PREFETCHT0 (AX)
 	ADDQ $64, AX
-	SUBQ $64, CX
-	JG   next
+	CMPQ AX, CX
+	JCS  next
 	RET

@@ -4,10 +4,12 @@
 TEXT ·Prefetch(SB), NOSPLIT, $0-16
 	MOVD start+0(FP), R0
 	MOVD bytes+8(FP), R1
+	ADD  R0, R1
+	AND  $-64, R0
 
 next:
 	PRFM (R0), PLDL1KEEP
 	ADD  $64, R0
-	SUBS $64, R1
-	BGT  next
+	CMP  R1, R0
+	BLO  next
 	RET

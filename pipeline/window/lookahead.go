@@ -31,7 +31,7 @@ func (l *lookahead) fetch(items []ask, series []askedSeries, disk Disk) {
 		seen[i].offset = seen[i].segment.guess(items[i].hash)
 	}
 	for i := range seen {
-		seen[i].fetchData(0, 2*cache.Line)
+		seen[i].fetchData(0, cache.Line)
 	}
 	var expected uint64
 	for i := range seen {
@@ -105,7 +105,7 @@ func (s *sighting) fetchRecord() {
 	}
 	used := recordSize(int(r[keyLengthByte]), int(r[countByte])+1)
 	if used > cache.Line {
-		s.fetchData(2*cache.Line, used-cache.Line)
+		s.fetchData(cache.Line, used-cache.Line)
 	}
 	if r.isHot() && r[countByte] == 1 {
 		if i := r.entries()[0].at; uint64(i) < uint64(len(g.hot)) {
@@ -118,7 +118,7 @@ func (s *sighting) fetchRecord() {
 func (h *hotKey) fetchEnds() {
 	first, last := &h.chunks[0], &h.chunks[len(h.chunks)-1]
 	cache.Prefetch(unsafe.Pointer(&first.entries[0]), 1)
-	cache.Prefetch(unsafe.Pointer(&last.entries[len(last.entries)-1]), 2*cache.Line)
+	cache.Prefetch(unsafe.Pointer(&last.entries[len(last.entries)-1]), 2*entrySize)
 	cache.Prefetch(unsafe.Pointer(last.text), 1)
 	for i := range h.sliders {
 		cache.PrefetchOne(h.sliders[i].main)
