@@ -42,18 +42,21 @@ func (l *lookahead) fetch(items []ask, series []askedSeries, disk Disk) {
 		}
 		s.fetchRecord()
 	}
+	hot := make([]*hotKey, 0, stride)
 	for i := range seen {
 		if s := &seen[i]; s.hot != nil && !s.hot.isEmpty() {
-			cache.Prefetch(unsafe.Pointer(unsafe.SliceData(s.hot.chunks)), 1)
+			hot = append(hot, s.hot)
+			cache.PrefetchOne(&s.hot.chunks[0])
 			cache.PrefetchAll(s.hot.sliders)
 		} else if len(s.segment.text) > 0 {
 			s.fetchBoxes()
 		}
 	}
-	for i := range seen {
-		if s := &seen[i]; s.hot != nil && !s.hot.isEmpty() {
-			s.hot.fetchEnds()
-		}
+	for _, h := range hot {
+		h.fetchEnds()
+	}
+	for _, h := range hot {
+		h.fetchFrameEdges()
 	}
 }
 
@@ -122,5 +125,19 @@ func (h *hotKey) fetchEnds() {
 	cache.Prefetch(unsafe.Pointer(last.text), 1)
 	for i := range h.sliders {
 		cache.PrefetchOne(h.sliders[i].main)
+	}
+}
+
+// fetchFrameEdges fetches what is about to leave each frame.
+func (h *hotKey) fetchFrameEdges() {
+	for i := range h.sliders {
+		f := h.sliders[i].main
+		if f == nil {
+			continue
+		}
+		if at := f.start; at.chunk < len(h.chunks) && uint(at.index) < uint(len(h.chunks[at.chunk].entries)) {
+			cache.PrefetchOne(&h.chunks[at.chunk].entries[at.index])
+		}
+		cache.PrefetchStart(f.extremes.candidates[f.extremes.gone:], 4)
 	}
 }
