@@ -5,15 +5,12 @@ import (
 	"errors"
 	"math"
 
+	"rulecast/internal/cache"
 	"rulecast/internal/event"
 )
 
-const (
-	// oversizeExcerpt is how much of an event past the size limit its dead letter keeps.
-	oversizeExcerpt = 64 << 10
-	// groupSize is enough records for the cache misses of their lookups to overlap.
-	groupSize = 32
-)
+// oversizeExcerpt is how much of an event past the size limit its dead letter keeps.
+const oversizeExcerpt = 64 << 10
 
 var byteOrderMark = []byte("\uFEFF")
 
@@ -27,8 +24,8 @@ func (w *worker) decodeAndAsk(unreadable func(record int, reason error)) {
 	w.scratch.Reset()
 	w.env.Lists = b.Set
 	w.resetAsks()
-	for from := 0; from < len(b.Records); from += groupSize {
-		to := min(from+groupSize, len(b.Records))
+	for from := 0; from < len(b.Records); from += cache.Group {
+		to := min(from+cache.Group, len(b.Records))
 		w.decode(from, to, unreadable)
 		w.askWindows(from, to)
 	}
@@ -40,7 +37,7 @@ func (w *worker) decodeAndAsk(unreadable func(record int, reason error)) {
 func (w *worker) decode(from, to int, unreadable func(record int, reason error)) {
 	b := &w.batch
 	clear(b.rows[from*b.Set.Width : to*b.Set.Width])
-	failures := make([]error, groupSize)[:to-from]
+	failures := make([]error, cache.Group)[:to-from]
 	for i := range failures {
 		failures[i] = w.scan(from + i)
 	}
@@ -76,15 +73,15 @@ func (w *worker) scan(i int) error {
 // join joins the nth lookup to as many records, from one on, as there are places for their failures.
 func (w *worker) join(n, from int, failures []error) {
 	b, lookup := &w.batch, w.batch.Set.Lookups[n]
-	var keys [groupSize]event.Value
-	var found [groupSize][]byte
+	var keys [cache.Group]event.Value
+	var found [cache.Group][]byte
 	for i := range failures {
 		if b.subjects[from+i].event != nil {
 			w.enter(from + i)
 			keys[i] = lookup.Key.Eval(&w.env)
 		}
 	}
-	lookup.Find(keys[:len(failures)], found[:], &w.scratch)
+	lookup.Find(keys[:len(failures)], found[:], &w.lookupKeys)
 	for i := range failures {
 		if s := &b.subjects[from+i]; s.event != nil {
 			b.lookupsOf(from + i)[n] = found[i]

@@ -183,3 +183,12 @@ func TestNothingIsWrittenAfterAFailure(t *testing.T) {
 	require.ErrorIs(t, engine.Run(t.Context(), pipeline.Route{Source: source, Counter: newShards(1), Sink: sink}), io.ErrShortWrite)
 	require.Equal(t, 1, sink.calls)
 }
+
+func TestAnArgumentThatErrsSparesTheOtherWindowsOfItsKey(t *testing.T) {
+	const over = " OVER (PARTITION BY user_id RANGE INTERVAL 1 HOUR PRECEDING) > 0"
+	set := newSet(t, ruleset.NewRuleRow("a", "SUM(a + 1)"+over), ruleset.NewRuleRow("b", "SUM(b + 1)"+over))
+	judgeText(t, set, `{"ts":1,"user_id":"u","a":"text","b":1}`+"\n"+`{"ts":2,"user_id":"u","a":1,"b":"text"}`+"\n")
+	for _, id := range []string{"a", "b"} {
+		require.EqualValues(t, 1, set.Rule(id).Counters.Errors.Load(), id)
+	}
+}

@@ -22,6 +22,7 @@ type worker struct {
 	seriesOf   *ruleset.Set
 	series     []window.Series
 	groups     [][]int // of series, by key
+	lookupKeys event.Keys
 	keyParts   []event.Value
 	key        []byte
 	candidates []*ruleset.Rule

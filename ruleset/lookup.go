@@ -57,8 +57,8 @@ func (s *Set) CompileLookup(row LookupRow) (*Lookup, error) {
 func (l *Lookup) IsKey(column string) bool { return strings.EqualFold(column, l.KeyColumn) }
 
 // Find gives the JSON object that each value of Key joins: its row, or else the defaults, or nil.
-func (l *Lookup) Find(values []event.Value, objects [][]byte, scratch *event.Scratch) {
-	l.Rows.GetAll(scratch.Keys(values), objects)
+func (l *Lookup) Find(values []event.Value, objects [][]byte, keys *event.Keys) {
+	l.Rows.GetAll(keys.Of(values), objects)
 	for i, v := range values {
 		if v.IsNull() || objects[i] == nil {
 			objects[i] = l.Defaults

@@ -59,7 +59,7 @@ func read(t testing.TB, set *ruleset.Set, data string) *condition.Env {
 	require.NoError(t, err, data)
 	for _, lookup := range set.Lookups {
 		found := [][]byte{nil}
-		lookup.Find([]event.Value{lookup.Key.Eval(env)}, found, scratch)
+		lookup.Find([]event.Value{lookup.Key.Eval(env)}, found, new(event.Keys))
 		require.NoError(t, lookup.Read(found[0], env.Row, scratch))
 	}
 	return env

@@ -8,6 +8,8 @@ const (
 	Line = 64
 	// Ahead is how many short turns of a loop a fetch takes.
 	Ahead = 8
+	// Group is how many scattered places are worth fetching together.
+	Group = 64
 )
 
 // PrefetchOne is Prefetch for one value.

@@ -6,14 +6,18 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-faster/jx"
 )
 
 // FromJSON returns the value of one JSON text of any type. The value does not alias data.
 func FromJSON(data []byte) (Value, error) {
-	if err := checkText(data); err != nil {
-		return Value{}, err
+	switch {
+	case len(data) > MaxSize:
+		return Value{}, ErrTooLarge
+	case !utf8.Valid(data):
+		return Value{}, ErrNotUTF8
 	}
 	s := Scratch{decoder: *decoderOf(string(data))}
 	v, err := s.value(0)

@@ -32,6 +32,7 @@ func TestAKnownOutlineChangesNoResult(t *testing.T) {
 		`1`, `-2.50`, `"t"`, `"\n"`, `null`, `true`, `{"x":7}`, `{"v":{"x":8}}`, `[1,{}]`, ` 3`, `4 `, `5,"a":6`,
 		`0`, `-0`, `-0.0`, `0.5`, `1e3`, `2E-1`, `1.5e2`, `-123456789012345678`, `9223372036854775808`, `0.1234567890123456789`,
 		`""`, `"seven.."`, `"a text of more than two words"`, `"eight...\"q"`, `"中文 text é"`, "\"a long\ttab\"", "\"\x7f!#[]^ long\"",
+		"\"\xff\"", "\"seven..\xc3\"", "[\"\xff\"]", "\"\\n\xff\"",
 		`-`, `-.5`, `1.`, `.5`, `-01`, `00`, `1.2.3`, `+1`, `1e`, `1-`,
 		``, `01`, `"`, `nul`, `{`, `}`, `1}`, `truex`, strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth),
 	}

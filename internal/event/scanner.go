@@ -43,13 +43,11 @@ type Scanner struct {
 type Scratch struct {
 	decoder   jx.Decoder
 	unescaped []byte
-	keys      []string
-	keyText   []byte
 	outlines  []*outline
-	surveyed  bool // the next three are known
+	surveyed  bool // the next two are known
 	isText    bool // the input is valid UTF-8
-	noEscapes bool // in the whole of the input
 	shallow   bool // the input has too few brackets to be too deep
+	noEscapes bool // known of the whole input; only a full scan finds out
 	rereading bool // an element that may be too deep
 }
 
@@ -100,7 +98,7 @@ func (sc *Scanner) Scan(data []byte, row []Value, scratch *Scratch) (Shape, erro
 func (s *Scratch) survey(data []byte) {
 	if !s.surveyed {
 		s.surveyed, s.isText, s.shallow = true, utf8.Valid(data), isWithin(data, MaxDepth)
-		s.noEscapes = false // not worth finding out, but for a full scan
+		s.noEscapes = false
 	}
 }
 
@@ -128,17 +126,6 @@ func (sc *Scanner) scanInFull(data []byte, row []Value, scratch *Scratch) (Shape
 // isWithin reports whether JSON has too few brackets to be deeper than some levels.
 func isWithin(data []byte, levels int) bool {
 	return len(data) <= levels || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= levels
-}
-
-func checkText(data []byte) error {
-	switch {
-	case len(data) > MaxSize:
-		return ErrTooLarge
-	case !utf8.Valid(data):
-		return ErrNotUTF8
-	default:
-		return nil
-	}
 }
 
 func notObject(data []byte) error {
@@ -286,17 +273,6 @@ func (s *Scratch) Convert(raw []byte) (Value, error) {
 		}
 	}
 	return Value{kind: JSON, text: alias(raw)}, nil
-}
-
-// Keys returns the Key of each value, without allocation. The result is valid until the next call.
-func (s *Scratch) Keys(values []Value) []string {
-	s.keys, s.keyText = s.keys[:0], s.keyText[:0]
-	for _, v := range values {
-		start := len(s.keyText)
-		s.keyText = v.AppendKey(s.keyText)
-		s.keys = append(s.keys, alias(s.keyText[start:]))
-	}
-	return s.keys
 }
 
 func (s *Scratch) text(quoted []byte) (Value, error) {

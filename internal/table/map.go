@@ -11,6 +11,8 @@ import (
 	"iter"
 	"runtime"
 	"strings"
+
+	"rulecast/internal/cache"
 )
 
 // Options are fixed for a Map and all that are edited from it.
@@ -56,7 +58,7 @@ func (m *Map) Get(key string) (value []byte, ok bool) {
 // GetAll is Get for several keys, whose cache misses then overlap. The value of an absent key is nil.
 func (m *Map) GetAll(keys []string, values [][]byte) {
 	defer runtime.KeepAlive(m)
-	hashes := make([]uint64, 0, 64)
+	hashes := make([]uint64, 0, cache.Group)
 	for _, key := range keys {
 		hashes = append(hashes, m.options.hash(key))
 	}

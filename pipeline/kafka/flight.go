@@ -50,7 +50,7 @@ func (s *session) flightOf(b *pipeline.Batch) *flight {
 
 // prefetch brings the keys and headers of some records back into the cache, and returns the first that it has left.
 func (f *flight) prefetch(from int) (to int) {
-	next := f.originals[from:min(from+64, len(f.originals))]
+	next := f.originals[from:min(from+cache.Group, len(f.originals))]
 	for i := range next {
 		cache.PrefetchOne(next[i].Record)
 	}

@@ -1,9 +1,6 @@
 package state
 
-import (
-	"log/slog"
-	"math"
-)
+import "log/slog"
 
 // Shares of the memory budget, in percent. What they leave is for the copies that a flush or an eviction makes.
 const (
@@ -110,21 +107,15 @@ func (l *lane) tend() error {
 	return nil
 }
 
-// evict stops when the lane is down to a size, or a whole turn through the hashes has freed no key.
+// evict stops when the lane is down to a size, or after a whole turn through the hashes, since each takes a file.
 func (l *lane) evict(downTo int64) error {
 	defer l.account()
 	keys := evictedPool.Get().(*evicted)
 	defer evictedPool.Put(keys)
-	for atTurn, now := int64(0), l.windows.Usage(); now.Bytes > downTo && now.Keys > 0; {
+	for turned := 0.0; turned < 1 && l.windows.Usage().Bytes > downTo; turned += keys.Share() {
 		keys.takeFrom(l.windows)
 		if err := l.spill.add(keys); err != nil {
 			return err
-		}
-		if now = l.windows.Usage(); keys.Last == math.MaxUint64 {
-			if now.Keys == atTurn {
-				break
-			}
-			atTurn = now.Keys
 		}
 	}
 	return l.spill.flush()

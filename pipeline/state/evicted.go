@@ -13,9 +13,10 @@ import (
 // evicted are the keys of one stretch on their way into a run.
 type evicted struct {
 	window.Stretch
-	span window.Span
-	data []byte // copies
-	keys []hashed
+	span   window.Span
+	data   []byte // copies
+	keys   []hashed
+	weight int
 
 	sorted []hashed
 	ends   []int32
@@ -30,20 +31,18 @@ var evictedPool = sync.Pool{New: func() any { return new(evicted) }}
 
 // takeFrom replaces the keys with those of a shard's next stretch.
 func (e *evicted) takeFrom(windows *window.Shard) {
-	e.data, e.keys = e.data[:0], e.keys[:0]
+	e.data, e.keys, e.weight = e.data[:0], e.keys[:0], 0
 	e.Stretch, e.span = windows.Evict(func(hash uint64, name, value []byte) {
 		e.keys = append(e.keys, hashed{hash, len(e.data)})
 		e.data = appendCopy(e.data, nil, name, value)
+		e.weight += weightOf(len(name) + len(value))
 	})
 }
 
 func (e *evicted) at(key hashed) packed { return e.data[key.start:] }
 
-// turnLoad is what a whole turn would evict at this stretch's rate.
-func (e *evicted) turnLoad() load {
-	stretches := (1 << 64) / (float64(e.Last-e.First) + 1)
-	return load{int64(stretches * float64(len(e.keys))), int64(stretches * float64(len(e.data)))}
-}
+// turnWeight is what a whole turn would evict at this stretch's rate.
+func (e *evicted) turnWeight() int { return int(float64(e.weight) / e.Share()) }
 
 // inRunOrder sorts by hash and then by name. Dealing the keys out by their place in the stretch leaves little to compare.
 func (e *evicted) inRunOrder() []hashed {

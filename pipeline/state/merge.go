@@ -29,21 +29,10 @@ func (s *spill) tidy(now *window.Summary) {
 	if s.merge != nil {
 		return
 	}
-	s.runs = slices.DeleteFunc(s.runs, func(r *run) bool {
-		if r.span = now.Kept(r.span); r.keys > 0 && len(r.span) > 0 {
-			return false
-		}
-		if r.release(); s.open != nil && s.open.run == r {
-			s.open = nil
-		}
-		return true
-	})
+	s.dropExpired(now)
 	from, to := s.dueRuns()
 	if to-from < 2 {
 		return
-	}
-	if from == 0 {
-		s.outdated = 0
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	m, old := &merge{from: from, to: to, cancel: cancel, done: make(chan struct{})}, spill{dir: s.dir, runs: slices.Clone(s.runs[from:to])}
@@ -54,12 +43,28 @@ func (s *spill) tidy(now *window.Summary) {
 	}()
 }
 
-// dueRuns returns the runs to merge: all of them once half their keys have come back, so that outdated copies do not pile up.
+func (s *spill) dropExpired(now *window.Summary) {
+	var kept []*run
+	for _, r := range s.runs {
+		r.expire(now)
+		if r.keys > 0 && len(r.span) > 0 {
+			kept = append(kept, r)
+			continue
+		}
+		r.release()
+		if s.open != nil && s.open.run == r {
+			s.open = nil
+		}
+	}
+	s.runs = kept
+}
+
+// dueRuns returns the runs to merge: all but the open one once half their keys are outdated, so that those do not pile up.
 func (s *spill) dueRuns() (from, to int) {
 	if to = len(s.runs); s.open != nil {
 		to--
 	}
-	if 2*s.outdated >= s.footprint().keys {
+	if keys, outdated := countKeys(s.runs[:to]); 2*outdated >= keys {
 		return 0, to
 	}
 	from, newer := to, int64(0)
@@ -72,12 +77,19 @@ func (s *spill) dueRuns() (from, to int) {
 	return from, to
 }
 
-func (s *spill) mergeAll(ctx context.Context, now *window.Summary) (*run, error) {
-	span, all := window.Span{}, s.footprint()
-	for _, r := range s.runs {
-		span = span.Join(r.span)
+func countKeys(runs []*run) (keys, outdated int) {
+	for _, r := range runs {
+		keys, outdated = keys+r.keys, outdated+r.outdated
 	}
-	w, err := newRunWriter(s.dir, load{all.keys, all.disk}, span)
+	return keys, outdated
+}
+
+func (s *spill) mergeAll(ctx context.Context, now *window.Summary) (*run, error) {
+	weight, span := 0, window.Span{}
+	for _, r := range s.runs {
+		weight, span = weight+r.weight, span.Join(r.span)
+	}
+	w, err := newRunWriter(s.dir, weight, span)
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +124,10 @@ func (s *spill) endMerge() error {
 	m.cancel()
 	if s.merge = nil; m.err != nil {
 		return m.err
+	}
+	if m.from > 0 { // what a merge of all has left is in memory, and another would not drop it
+		keys, outdated := countKeys(s.runs[m.from:m.to])
+		m.merged.outdated = max(outdated-(keys-m.merged.keys), 0)
 	}
 	for _, r := range s.runs[m.from:m.to] {
 		r.release()

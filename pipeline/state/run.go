@@ -21,11 +21,15 @@ type run struct {
 	file   *sharedFile
 	size   int64
 	keys   int
+	weight int // see weightOf
 	span   window.Span
 	blocks []block
 	begun  int // the blocks after these are empty
 
-	last place // only the lane uses it
+	// Only the lane uses these, once the run is its own.
+	last     place
+	bySeries map[uint64]int // about how many keys each has
+	outdated int            // about how many keys have come back, or have expired
 }
 
 // A block has an equal share of the hashes, so it is found without a search. It is what is read to find one key.
@@ -38,7 +42,8 @@ type block struct {
 type place struct {
 	block int
 	data  []byte // the block; empty if none was read
-	next  int
+	name  []byte // that was looked for
+	rest  packed // has every later series of its key
 }
 
 type sharedFile struct {
@@ -60,6 +65,17 @@ func (r *run) release() {
 }
 
 func (r *run) memory() int64 { return int64(len(r.blocks)) * int64(unsafe.Sizeof(block{})) }
+
+// expire leaves in the span only the series of which some entry is kept, so that the others cost no read.
+func (r *run) expire(now *window.Summary) {
+	r.span = now.Kept(r.span)
+	for series, keys := range r.bySeries {
+		if _, kept := r.span[series]; !kept {
+			r.outdated = min(r.outdated+keys, r.keys)
+			delete(r.bySeries, series)
+		}
+	}
+}
 
 func (r *run) blockOf(hash uint64) int { return bloom.Place(hash, len(r.blocks)) }
 
@@ -92,24 +108,27 @@ func (r *run) readBlocks(buffer []byte, from, to int) ([]byte, error) {
 
 // find returns a key's value, which is good until the next find, or nil if the run does not have the key.
 func (r *run) find(hash uint64, name []byte) (_ []byte, err error) {
-	at := &r.last
+	at, key, series := &r.last, window.KeyOf(name), window.SeriesOf(name)
 	if block := r.blockOf(hash); block != at.block || len(at.data) == 0 {
-		at.block, at.next = block, 0
 		if at.data, err = r.readBlocks(at.data, block, block+1); err != nil {
 			return nil, err
 		}
+		at.block, at.rest = block, at.data
+	} else if !bytes.Equal(key, window.KeyOf(at.name)) || series <= window.SeriesOf(at.name) {
+		at.rest = at.data
 	}
-	for left := len(at.data); left > 0; {
-		if at.next == len(at.data) {
-			at.next = 0
-		}
-		p := packed(at.data[at.next:])
-		key, value, end := p.bounds()
-		if at.next, left = at.next+end, left-end; bytes.Equal(p[key:value], name) {
-			return p[value:end], nil
+	at.name = append(at.name[:0], name...)
+	rest := at.rest
+	for ; len(rest) > 0; rest = rest[rest.size():] {
+		if own := rest.key(); window.SeriesOf(own) >= series && bytes.Equal(window.KeyOf(own), key) {
+			break
 		}
 	}
-	return nil, nil
+	if at.rest = rest; len(rest) == 0 || window.SeriesOf(rest.key()) != series {
+		return nil, nil
+	}
+	r.outdated++
+	return rest.value(), nil
 }
 
 // filterHash tells a key's series apart.

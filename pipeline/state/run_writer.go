@@ -6,11 +6,11 @@ import (
 	"rulecast/pipeline/window"
 )
 
-// maxBlockSize gives large values more blocks than their filters need, so that few are read to find one.
-const maxBlockSize = 2 << 10
+// sampleEvery is how many keys pay for one that is counted by its series.
+const sampleEvery = 17
 
-// A load is how much a run is to hold, if it covers all hashes.
-type load struct{ keys, bytes int64 }
+// weightOf is how many keys' room a copy takes in its block. Few large ones then share a block, which is read whole.
+func weightOf(size int) int { return min(1+size/256, bloom.BlockKeys) }
 
 // A runWriter is given each key once, in the order of the run. What it has flushed can be read.
 type runWriter struct {
@@ -19,30 +19,31 @@ type runWriter struct {
 	pending []byte
 }
 
-func newRunWriter(dir string, room load, span window.Span) (*runWriter, error) {
+// newRunWriter is told the weight that is to come, if the run covers all hashes.
+func newRunWriter(dir string, weight int, span window.Span) (*runWriter, error) {
 	file, err := scratch.Create(dir)
 	if err != nil {
 		return nil, err
 	}
-	blocks := max(room.keys/bloom.BlockKeys, min(room.bytes/maxBlockSize, room.keys)) + 1
-	r := &run{file: &sharedFile{File: file}, span: span, blocks: make([]block, blocks)}
+	r := &run{file: &sharedFile{File: file}, span: span, blocks: make([]block, weight/bloom.BlockKeys+1), bySeries: map[uint64]int{}}
 	r.file.users.Store(1)
 	return &runWriter{run: r, dir: dir}, nil
 }
 
-// isTooSmallFor reports whether so dense a load would make the filter err often.
-func (w *runWriter) isTooSmallFor(l load) bool {
-	return l.keys > int64(len(w.blocks))*bloom.BlockKeys*3/2
-}
+// isTooSmallFor reports whether such a weight would make the filters err often.
+func (w *runWriter) isTooSmallFor(weight int) bool { return weight > len(w.blocks)*bloom.BlockKeys*3/2 }
 
 func (w *runWriter) add(hash uint64, p packed) error {
 	block := w.blockOf(hash)
 	for ; w.begun <= block; w.begun++ {
 		w.blocks[w.begun].start = w.size + int64(len(w.pending))
 	}
-	w.blocks[block].filter.Add(filterHash(hash, window.SeriesOf(p.key())))
-	w.pending = append(w.pending, p[:p.size()]...)
-	w.keys++
+	series, size := window.SeriesOf(p.key()), p.size()
+	w.blocks[block].filter.Add(filterHash(hash, series))
+	w.pending = append(w.pending, p[:size]...)
+	if w.keys, w.weight = w.keys+1, w.weight+weightOf(size); w.keys%sampleEvery == 0 {
+		w.bySeries[series] += sampleEvery
+	}
 	if len(w.pending) < streamSize {
 		return nil
 	}

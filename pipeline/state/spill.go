@@ -13,11 +13,10 @@ import (
 // Each turn of evictions through the hashes writes a run. A key that comes back leaves its copy behind,
 // until a merge meets a newer one.
 type spill struct {
-	dir      string
-	runs     []*run     // oldest first
-	open     *runWriter // of the last run, while that may get more keys
-	merge    *merge     // nil unless one is under way
-	outdated int64      // keys that have come back since all runs were last merged
+	dir   string
+	runs  []*run     // oldest first
+	open  *runWriter // of the last run, while that may get more keys
+	merge *merge     // nil unless one is under way
 }
 
 // A footprint is what a spill takes up.
@@ -46,7 +45,6 @@ func (s *spill) read(hash uint64, name []byte, use func(value []byte) error) err
 		if value, err := r.find(hash, name); err != nil {
 			return err
 		} else if value != nil {
-			s.outdated++
 			return use(value)
 		}
 	}
@@ -64,7 +62,7 @@ func (s *spill) shrink() {
 
 // add appends the keys of the next stretch. They cannot be read until flush is called.
 func (s *spill) add(e *evicted) error {
-	turn := e.turnLoad()
+	turn := e.turnWeight()
 	if s.open != nil && (e.First == 0 || s.open.isTooSmallFor(turn)) {
 		if err := s.flush(); err != nil {
 			return err

@@ -12,6 +12,9 @@ import (
 // A Stretch is the key hashes from First to Last.
 type Stretch struct{ First, Last uint64 }
 
+// Share is the part of all hashes that the stretch has.
+func (s Stretch) Share() float64 { return (float64(s.Last-s.First) + 1) / (1 << 64) }
+
 // Evict takes the next stretch of hashes, in rising order and then from zero again. Of the keys there, it passes those
 // to put that have been unused for longer than the average, and drops them from memory. So a key's series leave together.
 func (s *Shard) Evict(put func(hash uint64, name, value []byte)) (Stretch, Span) {
@@ -47,15 +50,16 @@ func (s *Shard) Evict(put func(hash uint64, name, value []byte)) (Stretch, Span)
 	return stretch, evicted
 }
 
-// nextStretch is about as wide as a usual segment. One that is wider is gone through again for the
-// next stretch, which at this width at most doubles the work of a turn.
+// nextStretch is about as wide as a usual segment. One that is wider is gone through again for the next stretch,
+// which at this width at most doubles the work of a turn. Hot keys narrow it, as they are large but quick to pass.
 func (s *Shard) nextStretch() Stretch {
-	here, all := uint64(1), uint64(1)
+	here, all := int64(1), int64(1)
 	for _, sr := range s.series {
 		g := sr.segmentOf(s.hand)
-		here, all = here+uint64(cap(g.data)), all+uint64(cap(g.data))<<g.depth
+		here, all = here+int64(cap(g.data)), all+int64(cap(g.data))<<g.depth
 	}
-	return Stretch{s.hand, s.hand | math.MaxUint64>>(bits.Len64(all/here)-1)}
+	stretches := max(all/here, s.usage.Bytes/(4*here+stretchBytes))
+	return Stretch{s.hand, s.hand | math.MaxUint64>>(bits.Len64(uint64(stretches))-1)}
 }
 
 func (s *Shard) meanStamp(stretch Stretch) uint64 {

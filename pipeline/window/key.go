@@ -29,7 +29,7 @@ func (s *Shard) locate(sr *series, k *located, hash uint64, key []byte) error {
 func (s *Shard) lookUp(sr *series, k *located, hash uint64, key []byte) bool {
 	g := sr.segmentOf(hash)
 	if !g.hasRoom() {
-		g = sr.makeRoom(hash, s.sweeper(sr, g))
+		g = sr.makeRoom(hash, segmentLimit(len(s.series)), s.sweeper(sr, g))
 	}
 	k.segment, k.hash = g, hash
 	k.place, k.record = g.find(hash, key)

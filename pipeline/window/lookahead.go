@@ -6,12 +6,9 @@ import (
 	"rulecast/internal/cache"
 )
 
-// stride is how many asks are looked ahead for at once.
-const stride = 64
-
 // A lookahead has the processor fetch what the next asks will need, one level of indirection at a time, so that
 // their cache misses overlap. Counting may move what it has found: that makes a fetch useless, but never wrong.
-type lookahead [stride]sighting
+type lookahead [cache.Group]sighting
 
 type sighting struct {
 	segment *segment
@@ -25,7 +22,7 @@ func (l *lookahead) fetch(items []ask, series []askedSeries, disk Disk) {
 		a := &items[i]
 		g := series[a.series].segmentOf(a.hash)
 		seen[i].segment, seen[i].hot = g, nil
-		cache.Prefetch(unsafe.Pointer(&g.index[int(a.hash)&(len(g.index)-1)]), 1)
+		cache.PrefetchOne(&g.index[int(a.hash)&(len(g.index)-1)])
 	}
 	for i := range seen {
 		seen[i].offset = seen[i].segment.guess(items[i].hash)
@@ -42,7 +39,7 @@ func (l *lookahead) fetch(items []ask, series []askedSeries, disk Disk) {
 		}
 		s.fetchRecord()
 	}
-	hot := make([]*hotKey, 0, stride)
+	hot := make([]*hotKey, 0, cache.Group)
 	for i := range seen {
 		if s := &seen[i]; s.hot != nil && !s.hot.isEmpty() {
 			hot = append(hot, s.hot)
@@ -77,26 +74,22 @@ func (s *sighting) fetchData(skip, bytes int) {
 	}
 }
 
-// record returns nil unless what lies at the offset now can be read as a record.
+// record returns nil for a key that is not in memory.
 func (s *sighting) record() record {
-	if s.offset+keyStart >= len(s.segment.data) {
+	if s.offset == len(s.segment.data) {
 		return nil
 	}
-	r := record(s.segment.data[s.offset:])
-	if r[roomByte] == 0 || r[countByte] > r[roomByte] || r.size() > len(r) {
-		return nil
-	}
-	return r
+	return s.segment.data[s.offset:]
 }
 
 func (s *sighting) fetchBoxes() {
 	r := s.record()
-	if r == nil {
+	if r == nil || r.isHot() {
 		return
 	}
 	for _, e := range r.entries() {
-		if at := uint64(e.value >> 8); e.value&kindBits == boxedCell && at < uint64(len(s.segment.text)) {
-			cache.Prefetch(unsafe.Pointer(&s.segment.text[at]), 1)
+		if e.value&kindBits == boxedCell {
+			cache.PrefetchOne(&s.segment.text[e.value>>8])
 		}
 	}
 }
@@ -110,17 +103,15 @@ func (s *sighting) fetchRecord() {
 	if used > cache.Line {
 		s.fetchData(cache.Line, used-cache.Line)
 	}
-	if r.isHot() && r[countByte] == 1 {
-		if i := r.entries()[0].at; uint64(i) < uint64(len(g.hot)) {
-			s.hot = g.hot[i]
-			cache.PrefetchOne(s.hot)
-		}
+	if r.isHot() {
+		s.hot = g.hotKey(r)
+		cache.PrefetchOne(s.hot)
 	}
 }
 
 func (h *hotKey) fetchEnds() {
 	first, last := &h.chunks[0], &h.chunks[len(h.chunks)-1]
-	cache.Prefetch(unsafe.Pointer(&first.entries[0]), 1)
+	cache.PrefetchOne(&first.entries[0])
 	cache.Prefetch(unsafe.Pointer(&last.entries[len(last.entries)-1]), 2*entrySize)
 	cache.Prefetch(unsafe.Pointer(last.text), 1)
 	for i := range h.sliders {

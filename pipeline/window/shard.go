@@ -15,6 +15,7 @@ import (
 	"slices"
 	"time"
 
+	"rulecast/internal/cache"
 	"rulecast/internal/event"
 )
 
@@ -89,8 +90,8 @@ func (s *Shard) countAll(asks *Asks, answers *Answers) error {
 	}
 	var ahead lookahead
 	for i := range asks.items {
-		if i%stride == 0 {
-			ahead.fetch(asks.items[i:min(i+stride, asks.Len())], s.asked, s.disk)
+		if i%cache.Group == 0 {
+			ahead.fetch(asks.items[i:min(i+cache.Group, asks.Len())], s.asked, s.disk)
 		}
 		a := &asks.items[i]
 		if i == 0 || a.event != asks.items[i-1].event {

@@ -13,8 +13,11 @@ func appendName(dst []byte, series uint64, key []byte) []byte {
 // SeriesOf returns the series that a name is in.
 func SeriesOf(name []byte) uint64 { return binary.BigEndian.Uint64(name) }
 
+// KeyOf returns the key that a name is of.
+func KeyOf(name []byte) []byte { return name[8:] }
+
 // KeyHashOf returns a hash of a name's key, which is the same in every series for as long as the process lives.
-func KeyHashOf(name []byte) uint64 { return maphash.Bytes(keySeed, name[8:]) }
+func KeyHashOf(name []byte) uint64 { return maphash.Bytes(keySeed, KeyOf(name)) }
 
 // A key's value on disk is its stamp, its newest time, and its entries: each the step from the time
 // before it (at first the newest) with the aged bit below, and a packed value.
@@ -43,7 +46,7 @@ func readHead(name, value []byte) (series uint64, key []byte, e Extent, err erro
 	}
 	in := newReader(value)
 	e = Extent{in.Uvarint(), in.time(0)}
-	return SeriesOf(name), name[8:], e, in.Check(ErrDamaged)
+	return SeriesOf(name), KeyOf(name), e, in.Check(ErrDamaged)
 }
 
 // StampOf returns the tick at which a key's value last changed.

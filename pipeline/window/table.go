@@ -2,8 +2,14 @@ package window
 
 import "slices"
 
-// A segment is split once its live records and boxes pass this size.
-const maxSegment = 128 << 10
+// A segment is split once its live records and boxes pass a limit. That is lower the more series
+// there are, since keys are evicted from one segment of each at a time.
+const (
+	minSegment, maxSegment = 8 << 10, 128 << 10
+	stretchBytes           = 2 << 20
+)
+
+func segmentLimit(series int) int { return min(max(stretchBytes/series, minSegment), maxSegment) }
 
 // Usage is what a shard holds in memory.
 type Usage struct {
@@ -52,10 +58,10 @@ func (t *table) compact(g *segment, keep func(record) bool) {
 }
 
 // makeRoom returns the segment of hash, compacted and if need be split.
-func (t *table) makeRoom(hash uint64, keep func(record) bool) *segment {
+func (t *table) makeRoom(hash uint64, limit int, keep func(record) bool) *segment {
 	g := t.segmentOf(hash)
 	g.compact(keep)
-	if len(g.data)+len(g.text) <= maxSegment {
+	if len(g.data)+len(g.text) <= limit {
 		g.reindex()
 		t.recount(g)
 		return g

@@ -1,0 +1,148 @@
+package state
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"rulecast/internal/aggregate"
+	"rulecast/internal/event"
+	"rulecast/pipeline/window"
+)
+
+func sums(lengths ...time.Duration) (all []window.Series) {
+	for i, length := range lengths {
+		all = append(all, window.Series{ID: uint64(i + 1), Measures: []aggregate.Measure{{Func: aggregate.Sum, Length: length}}})
+	}
+	return all
+}
+
+// askAll asks every series for some keys.
+func askAll(t *testing.T, shard *Shard, series []window.Series, from, to int, at time.Duration) {
+	t.Helper()
+	var asks window.Asks
+	asks.Reset(1, at.Microseconds(), series)
+	for key := from; key < to; key++ {
+		for n := range series {
+			asks.Add(key-from, n, []byte(strconv.Itoa(key)), at.Microseconds(), event.FromInt(1))
+		}
+	}
+	count(t, shard, &asks)
+}
+
+func TestEvictingChangesNoAnswerThroughEditsJumpsAndFlushes(t *testing.T) {
+	all := sums(time.Minute, 4*time.Minute, 20*time.Minute, time.Hour, 20*time.Hour)
+	jumps := []time.Duration{30 * time.Hour, -2 * time.Hour, time.Hour}
+	for _, budget := range []int64{3000, 150_000, 700_000} {
+		random := rand.New(rand.NewPCG(9, uint64(budget)))
+		store := openClosing(t, Options{Dir: t.TempDir(), Memory: budget, Lateness: time.Minute})
+		shard, plain := openShard(t, store, 0), window.NewShard(window.Options{Lateness: time.Minute})
+		series, batch, now := all, int64(1), 1000*time.Hour
+		var asks window.Asks
+		var want, got window.Answers
+		var flushes errgroup.Group
+		for packs := range 300 {
+			if random.IntN(25) == 0 {
+				batch, series = batch+1, slices.DeleteFunc(slices.Clone(all), func(window.Series) bool { return random.IntN(3) == 0 })
+			}
+			if n := random.IntN(90); n < len(jumps) {
+				now += jumps[n]
+			}
+			asks.Reset(batch, now.Microseconds(), series)
+			for e := range 100 {
+				now += 100 * time.Millisecond
+				key, at := []byte(strconv.Itoa(random.IntN(1+random.IntN(4000)))), now.Microseconds()-random.Int64N(60e6)
+				for n := range series {
+					if random.IntN(4) > 0 {
+						asks.Add(e, n, key, at, event.FromInt(random.Int64N(100)))
+					}
+				}
+			}
+			require.NoError(t, plain.Count(&asks, &want))
+			_, err := shard.Count(Windows, &asks, &got)
+			require.NoError(t, err)
+			require.True(t, slices.Equal(want.Items, got.Items), "pack %d under %d bytes", packs, budget)
+
+			if packs%30 == 29 {
+				require.NoError(t, flushes.Wait())
+				flush := shard.Freeze()
+				flushes.Go(func() error { return flush.Write(Checkpoint{}) })
+			}
+			if packs%120 == 119 {
+				require.NoError(t, flushes.Wait())
+				shard.Close()
+				shard = openShard(t, store, 0)
+			}
+		}
+		require.NoError(t, flushes.Wait())
+	}
+}
+
+func TestARunFindsWhatWasAppendedToTheBlockThatItReadLast(t *testing.T) {
+	w, err := newRunWriter(t.TempDir(), 1, nil)
+	require.NoError(t, err)
+	defer w.release()
+	for hash, name := range []string{"series..a", "series..b"} {
+		require.NoError(t, w.add(uint64(hash), appendCopy(nil, nil, []byte(name), []byte("value of "+name))))
+		require.NoError(t, w.flush())
+		value, err := w.find(uint64(hash), []byte(name))
+		require.NoError(t, err)
+		require.Equal(t, "value of "+name, string(value))
+	}
+}
+
+func TestManySeriesAreEvictedInSmallSteps(t *testing.T) {
+	store := openClosing(t, Options{Memory: 24 << 20})
+	shard, series := openShard(t, store, 0), sums(slices.Repeat([]time.Duration{time.Hour}, 200)...)
+	for key := 0; !store.IsSpilling(); key += 10 {
+		askAll(t, shard, series, key, key+10, 0)
+	}
+	assert.Less(t, store.spillKeys.Load(), store.Usage().Keys*2/3, "a step through all hashes evicts as many as it leaves")
+}
+
+func TestAHugeKeyDoesNotSwellTheIndexOfItsRun(t *testing.T) {
+	var asks window.Asks
+	asks.Reset(1, 0, hourly)
+	name := []byte("series..")
+	for i := 0; len(name) == 8 || window.KeyHashOf(name)>>52 > 0; i++ { // among the first to be evicted
+		name = strconv.AppendInt(name[:8], int64(i), 10)
+	}
+	asks.Add(0, 0, window.KeyOf(name), 0, event.FromText(strings.Repeat("x", 400_000)))
+	store := openClosing(t, Options{Memory: 4 << 20})
+	shard := openShard(t, store, 0)
+	count(t, shard, &asks)
+	for key := 0; len(shard.lanes[Windows].spill.runs) < 2; key += 500 {
+		count(t, shard, pack(key, key+500, 0))
+	}
+	first := shard.lanes[Windows].spill.runs[0]
+	assert.Less(t, first.memory(), int64(8*first.keys))
+}
+
+func TestAShortSeriesDoesNotPileUpInTheRunsOfALongOne(t *testing.T) {
+	const perMinute = 2000
+	store := openClosing(t, Options{Memory: 100_000})
+	shard, series := openShard(t, store, 0), sums(10*time.Minute, 1000*time.Hour)
+	var asks window.Asks
+	var peak int64
+	for key := 0; key < 120*perMinute; {
+		asks.Reset(1, 0, series)
+		for e := range 200 {
+			at := int64(key) * time.Minute.Microseconds() / perMinute
+			asks.Add(e, key%200/199, []byte(strconv.Itoa(key)), at, event.FromInt(1))
+			key++
+		}
+		count(t, shard, &asks)
+		if merge := shard.lanes[Windows].spill.merge; merge != nil {
+			<-merge.done
+		}
+		peak = max(peak, store.spillKeys.Load())
+	}
+	assert.Less(t, peak, int64(3*10*perMinute))
+}
