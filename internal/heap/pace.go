@@ -14,18 +14,22 @@ import (
 
 const (
 	every = 200 * time.Millisecond
-	// baseRoom spreads what a collection costs in any case over enough work.
-	baseRoom     = 64 << 20
+	// Within these bounds there is room for the garbage of one such interval, which spreads what
+	// a collection costs in any case over enough work.
+	leastRoom, mostRoom = 16 << 20, 64 << 20
+
 	leastPercent = 10
 	mostPercent  = 100
 )
 
-// Pace sets the collector's pace by what it has to scan, until ctx ends. It leaves a GOGC of the user's alone.
+// Pace sets the collector's pace by what it has to scan and how fast garbage comes, until ctx ends.
+// It leaves a GOGC of the user's alone.
 func Pace(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	var allocated, room uint64
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	for current := mostPercent; ; {
@@ -35,15 +39,22 @@ func Pace(ctx context.Context) {
 		case <-ticker.C:
 		}
 		metrics.Read(samples)
-		if next := percent(samples[0].Value.Uint64(), samples[1].Value.Uint64()); next != current {
+		live, scanned, total := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()
+		room, allocated = nextRoom(room, total-allocated), total
+		if next := percent(live, room+scanned); next != current {
 			current = next
 			debug.SetGCPercent(next)
 		}
 	}
 }
 
+// nextRoom follows a rise in garbage at once, and a fall slowly.
+func nextRoom(room, garbage uint64) uint64 {
+	return min(max(garbage, room-room/4, leastRoom), mostRoom)
+}
+
 // percent goes in steps of ten, as each change stops the world.
-func percent(live, scanned uint64) int {
-	tenths := 10 * (baseRoom + scanned) / max(live, 1)
+func percent(live, room uint64) int {
+	tenths := 10 * room / max(live, 1)
 	return int(min(max(10*tenths, leastPercent), mostPercent))
 }

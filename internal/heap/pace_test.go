@@ -13,10 +13,20 @@ import (
 )
 
 func TestRoomFollowsWhatIsScanned(t *testing.T) {
-	require.Equal(t, 100, percent(0, 0))
+	require.Equal(t, 100, percent(0, leastRoom))
 	require.Equal(t, 100, percent(1<<30, 1<<30))
-	require.Equal(t, 50, percent(1<<30, 448<<20))
+	require.Equal(t, 50, percent(1<<30, 512<<20))
 	require.Equal(t, 10, percent(64<<30, 1<<20))
+}
+
+func TestRoomFollowsTheGarbage(t *testing.T) {
+	room := nextRoom(0, 1<<30)
+	require.EqualValues(t, mostRoom, room)
+	require.EqualValues(t, 48<<20, nextRoom(room, 0), "one quiet moment")
+	for range 10 {
+		room = nextRoom(room, 0)
+	}
+	require.EqualValues(t, leastRoom, room)
 }
 
 func TestStateWithoutPointersGetsLittleRoom(t *testing.T) {
