@@ -107,15 +107,22 @@ func (l *lane) tend() error {
 	return nil
 }
 
-// evict stops when the lane is down to a size, or after a whole turn through the hashes, since each takes a file.
+// evict stops when the lane is down to a size, or a whole turn through the hashes has freed little: each takes a file.
 func (l *lane) evict(downTo int64) error {
 	defer l.account()
 	keys := evictedPool.Get().(*evicted)
 	defer evictedPool.Put(keys)
-	for turned := 0.0; turned < 1 && l.windows.Usage().Bytes > downTo; turned += keys.Share() {
+	bytes := l.windows.Usage().Bytes
+	for turned, before := 0.0, bytes; bytes > downTo; {
 		keys.takeFrom(l.windows)
 		if err := l.spill.add(keys); err != nil {
 			return err
+		}
+		if bytes, turned = l.windows.Usage().Bytes, turned+keys.Share(); turned >= 1 {
+			if bytes > before*3/4 {
+				break
+			}
+			turned, before = 0, bytes
 		}
 	}
 	return l.spill.flush()

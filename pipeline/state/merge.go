@@ -31,7 +31,7 @@ func (s *spill) tidy(now *window.Summary) {
 	}
 	s.dropExpired(now)
 	from, to := s.dueRuns()
-	if to-from < 2 {
+	if from == to {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())

@@ -146,3 +146,10 @@ func TestAShortSeriesDoesNotPileUpInTheRunsOfALongOne(t *testing.T) {
 	}
 	assert.Less(t, peak, int64(3*10*perMinute))
 }
+
+func TestAPackOfSeveralBudgetsIsEvictedAtOnce(t *testing.T) {
+	const budget = 1 << 20
+	store := openClosing(t, Options{Memory: budget})
+	count(t, openShard(t, store, 0), pack(0, 50_000, 0))
+	assert.Less(t, store.Usage().Memory, int64(budget))
+}

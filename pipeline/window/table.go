@@ -7,6 +7,8 @@ import "slices"
 const (
 	minSegment, maxSegment = 8 << 10, 128 << 10
 	stretchBytes           = 2 << 20
+	// A few large keys pass the lowest limit. Parting them could take a directory of any depth.
+	fewestToSplit = 16
 )
 
 func segmentLimit(series int) int { return min(max(stretchBytes/series, minSegment), maxSegment) }
@@ -61,7 +63,7 @@ func (t *table) compact(g *segment, keep func(record) bool) {
 func (t *table) makeRoom(hash uint64, limit int, keep func(record) bool) *segment {
 	g := t.segmentOf(hash)
 	g.compact(keep)
-	if len(g.data)+len(g.text) <= limit {
+	if len(g.data)+len(g.text) <= limit || g.keys < fewestToSplit {
 		g.reindex()
 		t.recount(g)
 		return g
