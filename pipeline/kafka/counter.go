@@ -3,11 +3,6 @@ package kafka
 import (
 	"bytes"
 	"context"
-	"errors"
-	"runtime"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"rulecast/internal/event"
 	"rulecast/pipeline"
@@ -16,7 +11,6 @@ import (
 	"rulecast/pipeline/kafka/txn"
 	"rulecast/pipeline/state"
 	"rulecast/pipeline/window"
-	"rulecast/ruleset"
 )
 
 // settleAfter is how many micro-batches in a row must ask only own shards before they are counted directly again.
@@ -26,6 +20,7 @@ const settleAfter = 64
 // A counter takes a micro-batch's asks to their shards.
 type counter struct {
 	*session
+	crew crew
 
 	// Count owns these.
 	windows     shuffle.Encoder
@@ -35,13 +30,13 @@ type counter struct {
 }
 
 func newCounter(s *session) *counter {
-	c := &counter{session: s, lastPending: make(chan struct{})}
+	c := &counter{session: s, crew: newCrew(s), lastPending: make(chan struct{})}
 	close(c.lastPending)
 	return c
 }
 
 // Count counts directly only once all pending micro-batches are written.
-func (c *counter) Count(ctx context.Context, b *pipeline.Batch) error {
+func (c *counter) Count(ctx context.Context, b *pipeline.Batch) (err error) {
 	f := c.flightOf(b)
 	if f.pending { // resumed
 		f.written = make(chan struct{})
@@ -69,7 +64,10 @@ func (c *counter) Count(ctx context.Context, b *pipeline.Batch) error {
 	if err := c.gate.Acquire(ctx, 1); err != nil {
 		return context.Cause(ctx)
 	}
-	return c.countOwn(state.Windows, b, b.Windows, f)
+	if dropAnswers(b.Windows); len(b.Records) > 0 {
+		f.counting, err = c.crew.start(ctx, b.Windows)
+	}
+	return err
 }
 
 func (c *counter) asksOthers(exchanges []pipeline.Exchange) bool {
@@ -82,47 +80,10 @@ func (c *counter) asksOthers(exchanges []pipeline.Exchange) bool {
 	return false
 }
 
-// countOwn answers the asks of this instance's shards, and gives the flight their changelog.
-func (c *counter) countOwn(lane state.Lane, b *pipeline.Batch, exchanges []pipeline.Exchange, f *flight) error {
+// dropAnswers empties the exchanges of an earlier micro-batch's answers, since not every shard is asked.
+func dropAnswers(exchanges []pipeline.Exchange) {
 	for shard := range exchanges {
 		exchanges[shard].Answers.Items = exchanges[shard].Answers.Items[:0]
-	}
-	if len(b.Records) == 0 {
-		return nil
-	}
-	records := make([][]byte, len(c.ownShards))
-	var taken atomic.Int32
-	countRest := func() (err error) {
-		for i := taken.Add(1) - 1; int(i) < len(records) && err == nil; i = taken.Add(1) - 1 {
-			exchange := &exchanges[c.ownShards[i]]
-			records[i], err = c.shards.Get(c.ownShards[i]).Count(lane, &exchange.Asks, &exchange.Answers)
-		}
-		return err
-	}
-	var helpers errgroup.Group
-	for range min(c.coresFor(lane, b.Set), len(records)) - 1 {
-		helpers.Go(countRest)
-	}
-	err := errors.Join(countRest(), helpers.Wait())
-
-	for i, record := range records {
-		if record != nil {
-			f.messages = append(f.messages, message{c.topics.changelog, c.ownShards[i], record})
-		}
-	}
-	return err
-}
-
-// coresFor goes by the share of the work that counting is: other micro-batches keep the other cores busy.
-func (c *counter) coresFor(lane state.Lane, set *ruleset.Set) int {
-	const manyWindows = 8 // from here, counting is more than half
-	switch {
-	case lane != state.Windows:
-		return 1
-	case c.options.Store.IsSpilling() || set.WindowWidth >= manyWindows:
-		return runtime.GOMAXPROCS(0)
-	default:
-		return max(runtime.GOMAXPROCS(0)/3, 1)
 	}
 }
 
@@ -158,11 +119,13 @@ func (c *counter) ask(ctx context.Context, b *pipeline.Batch, f *flight, remote 
 	})
 }
 
-func (c *counter) Await(ctx context.Context, b *pipeline.Batch) error {
-	if f := c.flightOf(b); f.pending {
+func (c *counter) Await(ctx context.Context, b *pipeline.Batch) (err error) {
+	f := c.flightOf(b)
+	if f.pending {
 		return c.tracker.Collect(ctx, b, f.waits)
 	}
-	return nil
+	f.messages, err = f.counting.wait(ctx, f.messages)
+	return err
 }
 
 // Cool hands the alerts whose cooldown is elsewhere to its owner, and so drops them here.
@@ -173,7 +136,7 @@ func (c *counter) Cool(ctx context.Context, b *pipeline.Batch) error {
 			return context.Cause(ctx)
 		}
 	}
-	if err := c.countOwn(state.Cooldowns, b, b.Cooldowns, f); err != nil || !c.asksOthers(b.Cooldowns) {
+	if err := c.coolOwn(b, f); err != nil || !c.asksOthers(b.Cooldowns) {
 		return err
 	}
 	for shard := range b.Cooldowns {
@@ -194,6 +157,20 @@ func (c *counter) Cool(ctx context.Context, b *pipeline.Batch) error {
 			return err
 		}
 		f.messages = append(f.messages, message{c.topics.asks, int32(shard), bytes.Clone(request)})
+	}
+	return nil
+}
+
+// coolOwn answers the cooldowns of this instance's shards. They are too few to be worth the crew.
+func (c *counter) coolOwn(b *pipeline.Batch, f *flight) (err error) {
+	if dropAnswers(b.Cooldowns); len(b.Records) == 0 {
+		return nil
+	}
+	for _, shard := range c.ownShards {
+		exchange := &b.Cooldowns[shard]
+		if f.messages, err = c.countOn(f.messages, shard, state.Cooldowns, &exchange.Asks, &exchange.Answers); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -16,6 +16,8 @@ type flight struct {
 	// hurry says that nothing more can be read just now, so there is no point in a larger transaction.
 	hurry bool
 
+	counting progress // of own shards, unless the micro-batch is pending or empty
+
 	// pending says that the answers come through Kafka, for the spans in waits.
 	pending bool
 	waits   []*shuffle.Wait

@@ -52,10 +52,10 @@ func (s *server) count(delivery parcel.Delivery) (err error) {
 			return err
 		}
 		if request.Cooldowns {
-			if err = s.countOn(shard, state.Cooldowns, &request.Asks); err == nil {
+			if err = s.countPack(shard, state.Cooldowns, &request.Asks); err == nil {
 				s.alerts, err = request.AppendAlerts(s.alerts)
 			}
-		} else if err = s.countOn(shard, state.Windows, &request.Asks); err == nil {
+		} else if err = s.countPack(shard, state.Windows, &request.Asks); err == nil {
 			err = s.replies.Add(request)
 		}
 		if err != nil {
@@ -64,14 +64,11 @@ func (s *server) count(delivery parcel.Delivery) (err error) {
 	}
 	// The instance's own partitions may be idle, and a lane that is never used keeps the changelog from being trimmed.
 	s.nothing.Reset(0, window.NoTime, nil)
-	return s.countOn(shard, state.Cooldowns, &s.nothing)
+	return s.countPack(shard, state.Cooldowns, &s.nothing)
 }
 
-func (s *server) countOn(shard int32, lane state.Lane, asks *window.Asks) error {
-	record, err := s.shards.Get(shard).Count(lane, asks, &s.request.Answers)
-	if record != nil {
-		s.records = append(s.records, message{s.topics.changelog, shard, record})
-	}
+func (s *server) countPack(shard int32, lane state.Lane, asks *window.Asks) (err error) {
+	s.records, err = s.countOn(s.records, shard, lane, asks, &s.request.Answers)
 	return err
 }
 

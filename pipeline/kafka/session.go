@@ -18,6 +18,8 @@ import (
 	"rulecast/pipeline/kafka/parcel"
 	"rulecast/pipeline/kafka/shuffle"
 	"rulecast/pipeline/kafka/txn"
+	"rulecast/pipeline/state"
+	"rulecast/pipeline/window"
 )
 
 const (
@@ -73,6 +75,15 @@ func (s *session) send(d *outbox.Draft, messages ...message) {
 	}
 }
 
+// countOn answers a pack on one of the own shards, and appends to log what the changelog needs of that.
+func (s *session) countOn(log []message, shard int32, lane state.Lane, asks *window.Asks, answers *window.Answers) ([]message, error) {
+	record, err := s.shards.Get(shard).Count(lane, asks, answers)
+	if record != nil {
+		log = append(log, message{s.topics.changelog, shard, record})
+	}
+	return log, err
+}
+
 // run works until ending ends, which it may cause by calling end. It returns
 // errOver if all that was counted is committed.
 func (s *session) run(ctx, ending context.Context, end func()) error {
@@ -82,11 +93,13 @@ func (s *session) run(ctx, ending context.Context, end func()) error {
 		tasks.Go(func() error { return task(ctx) })
 	}
 	tasks.Go(func() error { return s.watch(ctx, end) })
+	counter := newCounter(s)
+	tasks.Go(func() error { return counter.crew.run(ctx) })
 
 	drained := make(chan struct{})
 	tasks.Go(func() error {
 		defer close(drained)
-		route := pipeline.Route{Source: newSource(ending, s), Counter: newCounter(s), Sink: sink{s}, Shards: int(s.topics.shards())}
+		route := pipeline.Route{Source: newSource(ending, s), Counter: counter, Sink: sink{s}, Shards: int(s.topics.shards())}
 		if !s.alone() {
 			route.Depth, route.Records = outbox.MaxPending, sharedRecords // all of them may be waiting for answers
 		}

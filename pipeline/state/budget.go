@@ -26,9 +26,6 @@ func (s *Store) isOver(percent int64) bool {
 	return s.options.Memory > 0 && s.resident.Load()+s.spillCharge() > s.share(percent)
 }
 
-// IsSpilling reports whether some keys have been evicted, which makes counting several times slower.
-func (s *Store) IsSpilling() bool { return s.spillKeys.Load() > 0 }
-
 // account brings the store's totals up to date.
 func (l *lane) account() {
 	if usage := l.windows.Usage(); usage != l.usage {

@@ -101,7 +101,7 @@ func TestARunFindsWhatWasAppendedToTheBlockThatItReadLast(t *testing.T) {
 func TestManySeriesAreEvictedInSmallSteps(t *testing.T) {
 	store := openClosing(t, Options{Memory: 24 << 20})
 	shard, series := openShard(t, store, 0), sums(slices.Repeat([]time.Duration{time.Hour}, 200)...)
-	for key := 0; !store.IsSpilling(); key += 10 {
+	for key := 0; store.spillKeys.Load() == 0; key += 10 {
 		askAll(t, shard, series, key, key+10, 0)
 	}
 	assert.Less(t, store.spillKeys.Load(), store.Usage().Keys*2/3, "a step through all hashes evicts as many as it leaves")
