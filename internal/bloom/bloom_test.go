@@ -10,18 +10,20 @@ import (
 func TestAFullFilterHoldsItsKeysAndFewOthers(t *testing.T) {
 	const keys = 100_000
 	f, added := New(keys), rand.New(rand.NewPCG(1, 2))
+	var probe Probe
+	blockFor := func(hash uint64) *Block {
+		probe.Set(hash)
+		return f.Block(hash)
+	}
 	for range keys {
-		hash := added.Uint64()
-		f.Block(hash).Add(hash)
+		blockFor(added.Uint64()).Add(&probe)
 	}
 	again, wrong := rand.New(rand.NewPCG(1, 2)), 0
 	for range keys {
-		hash := again.Uint64()
-		require.True(t, f.Block(hash).MayHold(hash))
-		require.False(t, f.Block(hash).Add(hash))
-		if other := added.Uint64(); f.Block(other).MayHold(other) {
+		require.True(t, blockFor(again.Uint64()).MayHold(&probe))
+		if blockFor(added.Uint64()).MayHold(&probe) {
 			wrong++
 		}
 	}
-	require.Less(t, wrong, keys/400)
+	require.Less(t, wrong, keys/600)
 }

@@ -20,11 +20,11 @@ type cursor struct {
 
 func (c *cursor) next() (err error) {
 	if len(c.rest) == 0 {
-		from := c.block
-		for c.block < c.run.begun && c.run.startOf(c.block)-c.run.startOf(from) < streamSize {
+		from := c.run.startOf(c.block)
+		for c.block < c.run.begun && c.run.startOf(c.block)-from < streamSize {
 			c.block++
 		}
-		if c.buffer, err = c.run.readBlocks(c.buffer, from, c.block); err != nil || len(c.buffer) == 0 {
+		if c.buffer, err = c.run.read(c.buffer, from, c.run.startOf(c.block)); err != nil || len(c.buffer) == 0 {
 			c.key = nil
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 	"rulecast/pipeline/window"
 )
 
-// streamSize is about how much is read or written at a time when going through a run.
+// streamSize is about how much is read at a time when going through a run.
 const streamSize = 64 << 10
 
 // A run is a scratch file of copies, in the order of their keys' hashes and then of their names.
@@ -32,18 +32,20 @@ type run struct {
 	outdated int            // about how many keys have come back, or have expired
 }
 
-// A block has an equal share of the hashes, so it is found without a search. It is what is read to find one key.
+// A block has an equal share of the hashes, so it is found without a search. It fills one cache line,
+// and tells all that it takes to read the half in which a key would be.
 type block struct {
-	filter bloom.Block
-	start  int64
+	filter      bloom.Block
+	start       int64
+	middle, end uint32 // from the start
 }
 
 // A place is where the last find ended. An event asks for its key in one series after another, in the order of the run.
 type place struct {
-	block int
-	data  []byte // the block; empty if none was read
-	name  []byte // that was looked for
-	rest  packed // has every later series of its key
+	half int
+	data []byte // of that half; empty if none was read
+	name []byte // that was looked for
+	rest packed // has every later series of its key
 }
 
 type sharedFile struct {
@@ -77,17 +79,11 @@ func (r *run) expire(now *window.Summary) {
 	}
 }
 
-func (r *run) blockOf(hash uint64) int { return bloom.Place(hash, len(r.blocks)) }
+// halfOf numbers the halves of all blocks.
+func (r *run) halfOf(hash uint64) int     { return bloom.Place(hash, 2*len(r.blocks)) }
+func (r *run) blockOf(hash uint64) *block { return &r.blocks[r.halfOf(hash)/2] }
 
-func (r *run) expect(hash uint64) { cache.PrefetchOne(&r.blocks[r.blockOf(hash)]) }
-
-func (r *run) mayHold(hash, series uint64) bool {
-	if !r.blocks[r.blockOf(hash)].filter.MayHold(filterHash(hash, series)) {
-		return false
-	}
-	_, kept := r.span[series]
-	return kept
-}
+func (r *run) expect(hash uint64) { cache.PrefetchOne(r.blockOf(hash)) }
 
 func (r *run) startOf(block int) int64 {
 	if block < r.begun {
@@ -96,24 +92,31 @@ func (r *run) startOf(block int) int64 {
 	return r.size
 }
 
-// readBlocks reuses buffer.
-func (r *run) readBlocks(buffer []byte, from, to int) ([]byte, error) {
-	size := int(r.startOf(to) - r.startOf(from))
-	buffer = slices.Grow(buffer[:0], size)[:size]
-	if _, err := r.file.ReadAt(buffer, r.startOf(from)); err != nil {
+// read reuses buffer.
+func (r *run) read(buffer []byte, from, to int64) ([]byte, error) {
+	buffer = slices.Grow(buffer[:0], int(to-from))[:to-from]
+	if _, err := r.file.ReadAt(buffer, from); err != nil {
 		return nil, err
 	}
 	return buffer, nil
 }
 
+func (r *run) readHalf(buffer []byte, half int) ([]byte, error) {
+	b := &r.blocks[half/2]
+	if half%2 == 0 {
+		return r.read(buffer, b.start, b.start+int64(b.middle))
+	}
+	return r.read(buffer, b.start+int64(b.middle), b.start+int64(b.end))
+}
+
 // find returns a key's value, which is good until the next find, or nil if the run does not have the key.
 func (r *run) find(hash uint64, name []byte) (_ []byte, err error) {
 	at, key, series := &r.last, window.KeyOf(name), window.SeriesOf(name)
-	if block := r.blockOf(hash); block != at.block || len(at.data) == 0 {
-		if at.data, err = r.readBlocks(at.data, block, block+1); err != nil {
+	if half := r.halfOf(hash); half != at.half || len(at.data) == 0 {
+		if at.data, err = r.readHalf(at.data, half); err != nil {
 			return nil, err
 		}
-		at.block, at.rest = block, at.data
+		at.half, at.rest = half, at.data
 	} else if !bytes.Equal(key, window.KeyOf(at.name)) || series <= window.SeriesOf(at.name) {
 		at.rest = at.data
 	}

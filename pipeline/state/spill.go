@@ -3,6 +3,7 @@ package state
 import (
 	"slices"
 
+	"rulecast/internal/bloom"
 	"rulecast/pipeline/window"
 )
 
@@ -38,8 +39,13 @@ func (s *spill) expect(keyHash uint64) {
 // read passes a key's value to use, if it is there.
 func (s *spill) read(hash uint64, name []byte, use func(value []byte) error) error {
 	series := window.SeriesOf(name)
+	var probe bloom.Probe
+	probe.Set(filterHash(hash, series))
 	for _, r := range slices.Backward(s.runs) {
-		if !r.mayHold(hash, series) {
+		if !r.blockOf(hash).filter.MayHold(&probe) {
+			continue
+		}
+		if _, kept := r.span[series]; !kept {
 			continue
 		}
 		if value, err := r.find(hash, name); err != nil {
@@ -92,9 +98,7 @@ func (s *spill) flush() error {
 	if s.open == nil {
 		return nil
 	}
-	err := s.open.flush()
-	s.open.pending = nil // the budget does not count it
-	return err
+	return s.open.flush()
 }
 
 // since returns a spill of the runs that have keys stamped after a tick. They last until it is closed too.

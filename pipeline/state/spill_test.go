@@ -85,17 +85,16 @@ func TestEvictingChangesNoAnswerThroughEditsJumpsAndFlushes(t *testing.T) {
 	}
 }
 
-func TestARunFindsWhatWasAppendedToTheBlockThatItReadLast(t *testing.T) {
-	w, err := newRunWriter(t.TempDir(), 1, nil)
-	require.NoError(t, err)
-	defer w.release()
-	for hash, name := range []string{"series..a", "series..b"} {
-		require.NoError(t, w.add(uint64(hash), appendCopy(nil, nil, []byte(name), []byte("value of "+name))))
-		require.NoError(t, w.flush())
-		value, err := w.find(uint64(hash), []byte(name))
-		require.NoError(t, err)
-		require.Equal(t, "value of "+name, string(value))
+func TestKeysInSteadyUseStayInMemoryWhileOthersPass(t *testing.T) {
+	const steady, passing, rounds = 200, 4000, 30 // too few to make a key hot, which would spare it
+	shard := openShard(t, openClosing(t, Options{Memory: 8 << 20}), 0)
+	for key := steady; key < rounds*passing; key += passing {
+		count(t, shard, pack(0, steady, 0))
+		count(t, shard, pack(key, key+passing, 0))
 	}
+	keys, cameBack := countKeys(shard.lanes[Windows].spill.runs)
+	assert.Greater(t, keys, rounds*passing/4)
+	assert.Zero(t, cameBack)
 }
 
 func TestManySeriesAreEvictedInSmallSteps(t *testing.T) {

@@ -33,9 +33,15 @@ type filter struct {
 // coldSeed is not keySeed, so that a filter fills evenly even if its keys come segment by segment.
 var coldSeed = maphash.MakeSeed()
 
+func coldProbe(key []byte) (hash uint64, probe bloom.Probe) {
+	hash = maphash.Bytes(coldSeed, key)
+	probe.Set(hash)
+	return hash, probe
+}
+
 func (c coldKeys) mayHold(key []byte) bool {
-	hash := maphash.Bytes(coldSeed, key)
-	return slices.ContainsFunc(c, func(f *filter) bool { return f.Block(hash).MayHold(hash) })
+	hash, probe := coldProbe(key)
+	return slices.ContainsFunc(c, func(f *filter) bool { return f.Block(hash).MayHold(&probe) })
 }
 
 func (c coldKeys) size() (bytes int64) {
@@ -48,7 +54,8 @@ func (c coldKeys) size() (bytes int64) {
 // addCold notes that a key is on disk only.
 func (s *Shard) addCold(sr *series, key []byte, e Extent) {
 	f := s.openFilter(sr)
-	if hash := maphash.Bytes(coldSeed, key); f.Block(hash).Add(hash) {
+	if hash, probe := coldProbe(key); !f.Block(hash).MayHold(&probe) {
+		f.Block(hash).Add(&probe)
 		f.keys++
 	}
 	f.extent = f.extent.join(e)

@@ -16,11 +16,11 @@ type Stretch struct{ First, Last uint64 }
 func (s Stretch) Share() float64 { return (float64(s.Last-s.First) + 1) / (1 << 64) }
 
 // Evict takes the next stretch of hashes, in rising order and then from zero again. Of the keys there, it passes those
-// to put that have been unused for longer than the average, and drops them from memory. So a key's series leave together.
+// to put that have been unused for a third of the average or longer, and drops them. So a key's series leave together.
 func (s *Shard) Evict(put func(hash uint64, name, value []byte)) (Stretch, Span) {
 	stretch := s.nextStretch()
 	s.hand = stretch.Last + 1
-	mean, evicted := s.meanStamp(stretch), Span{}
+	unusedSince, evicted := s.evictionStamp(stretch), Span{}
 	var value []byte
 	for _, sr := range s.series {
 		extent := Extent{Newest: never}
@@ -30,7 +30,7 @@ func (s *Shard) Evict(put func(hash uint64, name, value []byte)) (Stretch, Span)
 				if !isLive(r) {
 					return false
 				}
-				if r.stamp() > mean || r.isHot() && !s.hasRested(g.hotKey(r), r.stamp()) {
+				if r.stamp() > unusedSince || r.isHot() && !s.hasRested(g.hotKey(r), r.stamp()) {
 					return true
 				}
 				hash := maphash.Bytes(keySeed, r.key())
@@ -60,6 +60,12 @@ func (s *Shard) nextStretch() Stretch {
 	}
 	stretches := max(all/here, s.usage.Bytes/(4*here+stretchBytes))
 	return Stretch{s.hand, s.hand | math.MaxUint64>>(bits.Len64(uint64(stretches))-1)}
+}
+
+// evictionStamp spares few keys: each that stays is moved and hashed again, and makes the turns, and so the runs, more.
+func (s *Shard) evictionStamp(stretch Stretch) uint64 {
+	mean := s.meanStamp(stretch)
+	return mean + (max(s.tick, mean)-mean)/3*2
 }
 
 func (s *Shard) meanStamp(stretch Stretch) uint64 {
