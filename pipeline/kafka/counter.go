@@ -80,7 +80,7 @@ func (c *counter) asksOthers(exchanges []pipeline.Exchange) bool {
 	return false
 }
 
-// dropAnswers empties the exchanges of an earlier micro-batch's answers, since not every shard is asked.
+// dropAnswers is needed because exchanges are reused, and only own shards replace their answers.
 func dropAnswers(exchanges []pipeline.Exchange) {
 	for shard := range exchanges {
 		exchanges[shard].Answers.Items = exchanges[shard].Answers.Items[:0]

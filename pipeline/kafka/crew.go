@@ -10,8 +10,8 @@ import (
 	"rulecast/pipeline/state"
 )
 
-// A crew counts the windows of a session's own shards, each in its own goroutine. A shard goes on to
-// the next micro-batch while others are still at this one, so no core waits for another.
+// A crew counts the windows of a session's own shards, each in its own goroutine. A shard can go on to
+// the next micro-batch while others are still at this one, which keeps the cores busy.
 type crew struct {
 	session *session
 	queues  map[int32]chan job // by shard

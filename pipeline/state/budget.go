@@ -1,14 +1,19 @@
 package state
 
-import "log/slog"
+import (
+	"log/slog"
+
+	"github.com/dustin/go-humanize"
+)
 
 // Shares of the memory budget, in percent. What they leave is for the copies that a flush or an eviction makes.
 const (
 	loadShare  = 70 // up to here, a shard that is opened keeps its keys in memory
 	evictShare = 85 // from here, keys are evicted to the spills
 	stepShare  = 6  // this much of them at a time
-	// The spills take no more than this from the keys in memory. If they need more, the budget is overdrawn.
-	spillShare = 60
+	// What cannot be evicted takes no more than this from the other keys, which would else all be read from
+	// disk at every ask. If it needs more, the budget is overdrawn.
+	pinnedShare = 60
 )
 
 const (
@@ -20,10 +25,13 @@ const (
 
 func (s *Store) share(percent int64) int64 { return s.options.Memory / 100 * percent }
 
-func (s *Store) spillCharge() int64 { return min(s.spillMemory.Load(), s.share(spillShare)) }
+// pinned is the spills' indexes and the busy keys.
+func (s *Store) pinned() int64       { return s.spillMemory.Load() + s.busy.Load() }
+func (s *Store) pinnedCharge() int64 { return min(s.pinned(), s.share(pinnedShare)) }
+func (s *Store) evictable() int64    { return s.resident.Load() - s.busy.Load() }
 
 func (s *Store) isOver(percent int64) bool {
-	return s.options.Memory > 0 && s.resident.Load()+s.spillCharge() > s.share(percent)
+	return s.options.Memory > 0 && s.evictable()+s.pinnedCharge() > s.share(percent)
 }
 
 // account brings the store's totals up to date.
@@ -33,6 +41,10 @@ func (l *lane) account() {
 		l.store.keys.Add(usage.Keys - l.usage.Keys)
 		l.usage = usage
 	}
+	if busy := l.windows.Busy(); busy != l.busy {
+		l.store.busy.Add(busy - l.busy)
+		l.busy = busy
+	}
 }
 
 func (l *lane) accountSpill() {
@@ -41,20 +53,21 @@ func (l *lane) accountSpill() {
 	l.store.spillMemory.Add(now.memory - l.spilled.memory)
 	l.store.spillDisk.Add(now.disk - l.spilled.disk)
 	l.spilled = now
-	if s := l.store; s.spillMemory.Load() > s.share(spillShare) && !s.overdrawn.Swap(true) {
-		slog.Warn("the windows are so many times --memory that their index on its own outgrows it: raise --memory")
+	if s := l.store; s.pinned() > s.share(pinnedShare) && !s.overdrawn.Swap(true) {
+		slog.Warn("the windows outgrow --memory, since very busy keys and the index of evicted ones cannot go to disk: raise --memory",
+			"busy_keys", humanize.IBytes(uint64(s.busy.Load())), "index", humanize.IBytes(uint64(s.spillMemory.Load())))
 	}
 }
 
 // A round of evictions takes the same share from every lane, as soon as each is next at work.
-// So shards that are counted side by side pause together, and no core waits for another.
+// So shards pause side by side, and not one after another.
 type round struct{ keep float64 }
 
 // startRound makes room for a step, beside what the store has too much.
 func (s *Store) startRound() {
 	step := min(s.share(stepShare), maxStep*int64(len(s.openShards())))
-	target := s.share(evictShare) - s.spillCharge() - step
-	s.round.Store(&round{keep: float64(target) / float64(max(s.resident.Load(), 1))})
+	target := s.share(evictShare) - s.pinnedCharge() - step
+	s.round.Store(&round{keep: float64(target) / float64(max(s.evictable(), 1))})
 }
 
 func (l *lane) keepBudget() error {
@@ -91,7 +104,7 @@ func (l *lane) tend() error {
 		untidy = true
 	}
 	if round := l.store.round.Load(); round != l.round {
-		if err := l.evict(int64(round.keep * float64(l.usage.Bytes))); err != nil {
+		if err := l.evict(int64(round.keep * float64(l.evictable()))); err != nil {
 			return err
 		}
 		l.round, untidy = round, true
@@ -104,18 +117,20 @@ func (l *lane) tend() error {
 	return nil
 }
 
-// evict stops when the lane is down to a size, or a whole turn through the hashes has freed little: each takes a file.
+func (l *lane) evictable() int64 { return l.windows.Usage().Bytes - l.windows.Busy() }
+
+// evict stops when what is evictable is down to a size, or a whole turn through the hashes has freed little: each takes a file.
 func (l *lane) evict(downTo int64) error {
 	defer l.account()
 	keys := evictedPool.Get().(*evicted)
 	defer evictedPool.Put(keys)
-	bytes := l.windows.Usage().Bytes
+	bytes := l.evictable()
 	for turned, before := 0.0, bytes; bytes > downTo; {
 		keys.takeFrom(l.windows)
 		if err := l.spill.add(keys); err != nil {
 			return err
 		}
-		if bytes, turned = l.windows.Usage().Bytes, turned+keys.Share(); turned >= 1 {
+		if bytes, turned = l.evictable(), turned+keys.Share(); turned >= 1 {
 			if bytes > before*3/4 {
 				break
 			}

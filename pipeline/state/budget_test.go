@@ -110,6 +110,59 @@ func TestIdleShardsGiveUpMemoryToo(t *testing.T) {
 	assert.Less(t, store.Usage().Memory, int64(budget))
 }
 
+// askOneKey gives a key so many more entries.
+func askOneKey(t *testing.T, shard *Shard, entries int, at time.Duration) {
+	t.Helper()
+	var asks window.Asks
+	asks.Reset(1, at.Microseconds(), hourly)
+	for e := range entries {
+		asks.Add(e, 0, []byte("busy"), at.Microseconds(), event.FromInt(1))
+	}
+	count(t, shard, &asks)
+}
+
+func TestABusyKeyBeyondTheBudgetLeavesRoomForOthers(t *testing.T) {
+	const budget = 2 << 20
+	for _, othersShard := range []int{0, 1} {
+		store := openClosing(t, Options{Memory: budget})
+		shards := []*Shard{openShard(t, store, 0), openShard(t, store, 1)}
+		for range 200 {
+			askOneKey(t, shards[0], 1000, 0)
+		}
+		require.Greater(t, store.Usage().Memory, int64(budget))
+		assert.True(t, store.overdrawn.Load())
+
+		rounds := map[*round]bool{}
+		for i := range 200 {
+			askOneKey(t, shards[0], 10, 0)
+			count(t, shards[othersShard], pack(i%50*20, i%50*20+20, 0))
+			rounds[store.round.Load()] = true
+		}
+		assert.Less(t, len(rounds), 10)
+		assert.Greater(t, store.Usage().Keys, int64(500))
+	}
+}
+
+func TestTheBudgetHoldsAgainOnceABusyKeyIsIdle(t *testing.T) {
+	const budget = 2 << 20
+	store := openClosing(t, Options{Memory: budget})
+	shard := openShard(t, store, 0)
+	for range 200 {
+		askOneKey(t, shard, 1000, 0)
+	}
+	require.Greater(t, store.Usage().Memory, int64(budget))
+	var asks window.Asks
+	for i := range 3000 { // these expire as they come, and so alone would cause no eviction
+		asks.Reset(1, 0, append(slices.Clone(hourly), window.Series{ID: 99, Measures: sums(time.Millisecond)[0].Measures}))
+		for e := range 100 {
+			asks.Add(e, 1, []byte{byte(e)}, int64(i)*time.Millisecond.Microseconds(), event.FromInt(1))
+		}
+		count(t, shard, &asks)
+	}
+	assert.Less(t, store.Usage().Memory, int64(budget))
+	assert.Zero(t, store.busy.Load())
+}
+
 func TestEverySeriesOfAKeyComesBackInAnyOrder(t *testing.T) {
 	const keys = 200
 	random := rand.New(rand.NewPCG(3, 4))

@@ -16,7 +16,7 @@ import (
 const streamSize = 64 << 10
 
 // A run is a scratch file of copies, in the order of their keys' hashes and then of their names.
-// It is only ever appended to, so a copy of the struct is a snapshot.
+// It is only ever appended to, so once it is flushed, a copy of the struct is a snapshot that cursors can go through.
 type run struct {
 	file   *sharedFile
 	size   int64

@@ -13,7 +13,7 @@ import (
 const (
 	// sampleEvery is how many keys pay for one that is counted by its series.
 	sampleEvery = 17
-	// Writes end at multiples of writeSize. Linux then caches the file in pieces that large, and finds a key's bytes sooner.
+	// Writes other than a flush end at multiples of writeSize. Linux then caches the file in large pieces, which it finds sooner.
 	writeSize = 256 << 10
 )
 

@@ -149,6 +149,29 @@ func TestAShortSeriesDoesNotPileUpInTheRunsOfALongOne(t *testing.T) {
 func TestAPackOfSeveralBudgetsIsEvictedAtOnce(t *testing.T) {
 	const budget = 1 << 20
 	store := openClosing(t, Options{Memory: budget})
-	count(t, openShard(t, store, 0), pack(0, 50_000, 0))
-	assert.Less(t, store.Usage().Memory, int64(budget))
+	count(t, openShard(t, store, 0), pack(0, 150_000, 0))
+	assert.Less(t, store.resident.Load(), int64(budget))
+}
+
+func TestALoneRunIsRewrittenOnceMostOfItHasExpired(t *testing.T) {
+	store := openClosing(t, Options{Memory: 1 << 20})
+	shard, series := openShard(t, store, 0), sums(time.Minute, time.Minute, 1000*time.Hour)
+	askAll(t, shard, series, 0, 10_000, 0)
+	l := &shard.lanes[Windows]
+	lone, err := l.spill.mergeAll(t.Context(), l.windows.Summary())
+	require.NoError(t, err)
+	l.spill.close()
+	l.spill.runs = []*run{lone}
+
+	var asks window.Asks
+	for i := range 3 * tidyEvery / 100 {
+		asks.Reset(1, 0, series)
+		for e := range 100 {
+			asks.Add(e, 0, []byte{byte(e)}, int64(i)*time.Minute.Microseconds(), event.FromInt(1))
+		}
+		if count(t, shard, &asks); l.spill.merge != nil {
+			<-l.spill.merge.done
+		}
+	}
+	assert.Less(t, store.spillKeys.Load(), int64(lone.keys/2))
 }

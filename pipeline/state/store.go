@@ -53,7 +53,7 @@ type Store struct {
 	disk    *disk // nil without a directory
 
 	// Totals of all open shards.
-	resident, keys                    atomic.Int64
+	resident, busy, keys              atomic.Int64
 	spillKeys, spillMemory, spillDisk atomic.Int64
 
 	round     atomic.Pointer[round] // the latest

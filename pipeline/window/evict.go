@@ -15,11 +15,12 @@ type Stretch struct{ First, Last uint64 }
 // Share is the part of all hashes that the stretch has.
 func (s Stretch) Share() float64 { return (float64(s.Last-s.First) + 1) / (1 << 64) }
 
-// Evict takes the next stretch of hashes, in rising order and then from zero again. Of the keys there, it passes those
-// to put that have been unused for a third of the average or longer, and drops them. So a key's series leave together.
+// Evict takes the next stretch of hashes, in rising order and then from zero again, so a key's series leave together.
+// It passes the keys there to put and drops them from memory, but for those that were used lately, and the busy ones.
 func (s *Shard) Evict(put func(hash uint64, name, value []byte)) (Stretch, Span) {
 	stretch := s.nextStretch()
 	s.hand = stretch.Last + 1
+	s.busy.enter(stretch, s.tick)
 	unusedSince, evicted := s.evictionStamp(stretch), Span{}
 	var value []byte
 	for _, sr := range s.series {
@@ -30,11 +31,16 @@ func (s *Shard) Evict(put func(hash uint64, name, value []byte)) (Stretch, Span)
 				if !isLive(r) {
 					return false
 				}
-				if r.stamp() > unusedSince || r.isHot() && !s.hasRested(g.hotKey(r), r.stamp()) {
+				isBusy := s.isBusy(g, r)
+				if r.stamp() > unusedSince && !isBusy {
 					return true
 				}
 				hash := maphash.Bytes(keySeed, r.key())
 				if hash < stretch.First || hash > stretch.Last {
+					return true
+				}
+				if isBusy {
+					s.busy.add(g.hotKey(r), r.stamp())
 					return true
 				}
 				s.name, value = appendName(s.name[:0], sr.id, r.key()), appendValue(value[:0], g, r)
@@ -62,7 +68,8 @@ func (s *Shard) nextStretch() Stretch {
 	return Stretch{s.hand, s.hand | math.MaxUint64>>(bits.Len64(uint64(stretches))-1)}
 }
 
-// evictionStamp spares few keys: each that stays is moved and hashed again, and makes the turns, and so the runs, more.
+// evictionStamp is that of a key which has been unused for a third of the stretch's average time. Sparing more
+// would cost: each key that stays is moved and hashed again, and a turn that frees less makes a smaller run.
 func (s *Shard) evictionStamp(stretch Stretch) uint64 {
 	mean := s.meanStamp(stretch)
 	return mean + (max(s.tick, mean)-mean)/3*2
@@ -93,9 +100,4 @@ func (t *table) segmentsIn(stretch Stretch) iter.Seq[*segment] {
 			last = g
 		}
 	}
-}
-
-// hasRested lets a hot key go only after as many asks as it has entries, which pay for reading it back.
-func (s *Shard) hasRested(h *hotKey, stamp uint64) bool {
-	return stamp > s.tick || s.tick-stamp >= uint64(h.bytes/entrySize)
 }
