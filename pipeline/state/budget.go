@@ -11,9 +11,10 @@ const (
 	loadShare  = 70 // up to here, a shard that is opened keeps its keys in memory
 	evictShare = 85 // from here, keys are evicted to the spills
 	stepShare  = 6  // this much of them at a time
-	// What cannot be evicted takes no more than this from the other keys, which would else all be read from
-	// disk at every ask. If it needs more, the budget is overdrawn.
-	pinnedShare = 60
+	// No more than this of what cannot be evicted counts, so the other keys keep a quarter. They would else be read
+	// from disk at every ask.
+	pinnedShare    = 60
+	overdrawnShare = 100 - (evictShare - pinnedShare) // from here, it and they pass the budget together
 )
 
 const (
@@ -39,11 +40,8 @@ func (l *lane) account() {
 	if usage := l.windows.Usage(); usage != l.usage {
 		l.store.resident.Add(usage.Bytes - l.usage.Bytes)
 		l.store.keys.Add(usage.Keys - l.usage.Keys)
+		l.store.busy.Add(usage.Busy - l.usage.Busy)
 		l.usage = usage
-	}
-	if busy := l.windows.Busy(); busy != l.busy {
-		l.store.busy.Add(busy - l.busy)
-		l.busy = busy
 	}
 }
 
@@ -53,9 +51,9 @@ func (l *lane) accountSpill() {
 	l.store.spillMemory.Add(now.memory - l.spilled.memory)
 	l.store.spillDisk.Add(now.disk - l.spilled.disk)
 	l.spilled = now
-	if s := l.store; s.pinned() > s.share(pinnedShare) && !s.overdrawn.Swap(true) {
+	if s := l.store; s.pinned() > s.share(overdrawnShare) && !s.overdrawn.Swap(true) {
 		slog.Warn("the windows outgrow --memory, since very busy keys and the index of evicted ones cannot go to disk: raise --memory",
-			"busy_keys", humanize.IBytes(uint64(s.busy.Load())), "index", humanize.IBytes(uint64(s.spillMemory.Load())))
+			"busy_bytes", humanize.IBytes(uint64(s.busy.Load())), "index_bytes", humanize.IBytes(uint64(s.spillMemory.Load())))
 	}
 }
 
@@ -117,7 +115,7 @@ func (l *lane) tend() error {
 	return nil
 }
 
-func (l *lane) evictable() int64 { return l.windows.Usage().Bytes - l.windows.Busy() }
+func (l *lane) evictable() int64 { return l.windows.Usage().Bytes - l.windows.Usage().Busy }
 
 // evict stops when what is evictable is down to a size, or a whole turn through the hashes has freed little: each takes a file.
 func (l *lane) evict(downTo int64) error {

@@ -110,56 +110,73 @@ func TestIdleShardsGiveUpMemoryToo(t *testing.T) {
 	assert.Less(t, store.Usage().Memory, int64(budget))
 }
 
-// askOneKey gives a key so many more entries.
-func askOneKey(t *testing.T, shard *Shard, entries int, at time.Duration) {
+// askBusyKeys gives some keys so many more entries between them.
+func askBusyKeys(t *testing.T, shard *Shard, keys, entries int) {
 	t.Helper()
 	var asks window.Asks
-	asks.Reset(1, at.Microseconds(), hourly)
+	asks.Reset(1, 0, hourly)
 	for e := range entries {
-		asks.Add(e, 0, []byte("busy"), at.Microseconds(), event.FromInt(1))
+		asks.Add(e, 0, []byte{byte(e % keys)}, 0, event.FromInt(1))
 	}
 	count(t, shard, &asks)
 }
 
-func TestABusyKeyBeyondTheBudgetLeavesRoomForOthers(t *testing.T) {
-	const budget = 2 << 20
-	for _, othersShard := range []int{0, 1} {
-		store := openClosing(t, Options{Memory: budget})
-		shards := []*Shard{openShard(t, store, 0), openShard(t, store, 1)}
-		for range 200 {
-			askOneKey(t, shards[0], 1000, 0)
-		}
-		require.Greater(t, store.Usage().Memory, int64(budget))
-		assert.True(t, store.overdrawn.Load())
+const busyBudget = 2 << 20
 
-		rounds := map[*round]bool{}
+// overdrawnStore has two shards, the first with busy keys of about 3.4 MB in all.
+func overdrawnStore(t *testing.T, busyKeys int) (*Store, []*Shard) {
+	t.Helper()
+	store := openClosing(t, Options{Memory: busyBudget})
+	shards := []*Shard{openShard(t, store, 0), openShard(t, store, 1)}
+	for range 200 {
+		askBusyKeys(t, shards[0], busyKeys, 1000)
+	}
+	require.Greater(t, store.Usage().Memory, int64(busyBudget))
+	return store, shards
+}
+
+func TestBusyKeysBeyondTheBudgetLeaveAQuarterOfItToOthers(t *testing.T) {
+	for _, c := range []struct{ busyKeys, othersShard int }{{1, 0}, {1, 1}, {200, 0}, {200, 1}} {
+		store, shards := overdrawnStore(t, c.busyKeys)
+		rounds, busy := map[*round]bool{}, store.Usage().Memory
 		for i := range 200 {
-			askOneKey(t, shards[0], 10, 0)
-			count(t, shards[othersShard], pack(i%50*20, i%50*20+20, 0))
+			askBusyKeys(t, shards[0], c.busyKeys, 200)
+			count(t, shards[c.othersShard], pack(i%50*20, i%50*20+20, 0))
 			rounds[store.round.Load()] = true
 		}
-		assert.Less(t, len(rounds), 10)
-		assert.Greater(t, store.Usage().Keys, int64(500))
+		assert.Less(t, len(rounds), 10, c)
+		assert.Greater(t, store.Usage().Keys, int64(500), c)
+		assert.True(t, store.overdrawn.Load(), c)
+
+		for i := range 200 {
+			askBusyKeys(t, shards[0], c.busyKeys, 200)
+			count(t, shards[c.othersShard], pack(i*200, i*200+200, 0))
+		}
+		assert.Less(t, store.busy.Load(), busy*3/2, "they have grown by two fifths", c)
+		assert.Less(t, store.Usage().Memory-store.pinned(), int64(busyBudget*3/10), c)
+	}
+}
+
+func TestABusyKeyThatHasExpiredLeavesNoCredit(t *testing.T) {
+	store, shards := overdrawnStore(t, 1)
+	count(t, shards[0], pack(0, 2000, 3*time.Hour))
+	for i := range 500 {
+		count(t, shards[0], pack(i*100, i*100+100, 3*time.Hour))
+		require.Less(t, store.Usage().Memory, int64(busyBudget))
 	}
 }
 
 func TestTheBudgetHoldsAgainOnceABusyKeyIsIdle(t *testing.T) {
-	const budget = 2 << 20
-	store := openClosing(t, Options{Memory: budget})
-	shard := openShard(t, store, 0)
-	for range 200 {
-		askOneKey(t, shard, 1000, 0)
-	}
-	require.Greater(t, store.Usage().Memory, int64(budget))
+	store, shards := overdrawnStore(t, 1)
 	var asks window.Asks
 	for i := range 3000 { // these expire as they come, and so alone would cause no eviction
 		asks.Reset(1, 0, append(slices.Clone(hourly), window.Series{ID: 99, Measures: sums(time.Millisecond)[0].Measures}))
 		for e := range 100 {
 			asks.Add(e, 1, []byte{byte(e)}, int64(i)*time.Millisecond.Microseconds(), event.FromInt(1))
 		}
-		count(t, shard, &asks)
+		count(t, shards[0], &asks)
 	}
-	assert.Less(t, store.Usage().Memory, int64(budget))
+	assert.Less(t, store.Usage().Memory, int64(busyBudget))
 	assert.Zero(t, store.busy.Load())
 }
 

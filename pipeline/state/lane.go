@@ -40,7 +40,6 @@ type lane struct {
 
 	// As the store's totals have them.
 	usage   window.Usage
-	busy    int64
 	spilled footprint
 
 	log        logMarks

@@ -150,7 +150,7 @@ func TestAPackOfSeveralBudgetsIsEvictedAtOnce(t *testing.T) {
 	const budget = 1 << 20
 	store := openClosing(t, Options{Memory: budget})
 	count(t, openShard(t, store, 0), pack(0, 150_000, 0))
-	assert.Less(t, store.resident.Load(), int64(budget))
+	assert.Less(t, store.resident.Load(), int64(budget), "the index of so many keys comes on top")
 }
 
 func TestALoneRunIsRewrittenOnceMostOfItHasExpired(t *testing.T) {

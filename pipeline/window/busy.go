@@ -1,35 +1,28 @@
 package window
 
-// restedAt is the tick from which a hot key may be evicted: after as many asks as it has entries, which pay for reading it back.
-// Until then it is busy.
-func restedAt(h *hotKey, stamp uint64) uint64 { return stamp + uint64(h.bytes/entrySize) }
-
-func (s *Shard) isBusy(g *segment, r record) bool {
-	return r.isHot() && r.stamp() <= s.tick && s.tick < restedAt(g.hotKey(r), r.stamp())
-}
-
-// busyKeys adds up the busy keys that evicting has passed over.
-type busyKeys struct {
-	lastTurn, thisTurn int64  // bytes
-	until              uint64 // the tick by which all of them may have rested
-}
-
-func (b *busyKeys) enter(stretch Stretch, tick uint64) {
-	if tick >= b.until {
-		*b = busyKeys{}
-	} else if stretch.First == 0 {
-		b.lastTurn, b.thisTurn = b.thisTurn, 0
+// markBusy reports whether a key must stay in memory. A hot key goes only after as many asks as it has entries,
+// which pay for reading it back. Usage follows the mark once the segment is recounted.
+func (s *Shard) markBusy(g *segment, r record) bool {
+	if !r.isHot() {
+		return false
 	}
+	h := g.hotKey(r)
+	h.busy = r.stamp() <= s.tick && s.tick-r.stamp() < uint64(h.bytes/entrySize)
+	return h.busy
 }
 
-func (b *busyKeys) add(h *hotKey, stamp uint64) {
-	b.thisTurn, b.until = b.thisTurn+int64(h.counted), max(b.until, restedAt(h, stamp))
-}
-
-// Busy returns how many of the shard's bytes cannot be evicted, as far as Evict has lately found.
-func (s *Shard) Busy() int64 {
-	if s.tick >= s.busy.until {
-		return 0
+// remarkBusy lets keys that have rested count against the budget again, though nothing is being evicted.
+func (s *Shard) remarkBusy(sr *series, g *segment) {
+	for r := range g.records() {
+		s.markBusy(g, r)
 	}
-	return min(max(s.busy.lastTurn, s.busy.thisTurn), s.usage.Bytes)
+	sr.recount(g)
+}
+
+// usageOf returns how some of the key's bytes count.
+func (h *hotKey) usageOf(bytes int) Usage {
+	if h.busy {
+		return Usage{Bytes: int64(bytes), Busy: int64(bytes)}
+	}
+	return Usage{Bytes: int64(bytes)}
 }

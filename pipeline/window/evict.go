@@ -20,7 +20,6 @@ func (s Stretch) Share() float64 { return (float64(s.Last-s.First) + 1) / (1 << 
 func (s *Shard) Evict(put func(hash uint64, name, value []byte)) (Stretch, Span) {
 	stretch := s.nextStretch()
 	s.hand = stretch.Last + 1
-	s.busy.enter(stretch, s.tick)
 	unusedSince, evicted := s.evictionStamp(stretch), Span{}
 	var value []byte
 	for _, sr := range s.series {
@@ -31,16 +30,11 @@ func (s *Shard) Evict(put func(hash uint64, name, value []byte)) (Stretch, Span)
 				if !isLive(r) {
 					return false
 				}
-				isBusy := s.isBusy(g, r)
-				if r.stamp() > unusedSince && !isBusy {
+				if s.markBusy(g, r) || r.stamp() > unusedSince {
 					return true
 				}
 				hash := maphash.Bytes(keySeed, r.key())
 				if hash < stretch.First || hash > stretch.Last {
-					return true
-				}
-				if isBusy {
-					s.busy.add(g.hotKey(r), r.stamp())
 					return true
 				}
 				s.name, value = appendName(s.name[:0], sr.id, r.key()), appendValue(value[:0], g, r)

@@ -12,6 +12,7 @@ type hotKey struct {
 	timeline
 	sliders []slider // by the plan's steps
 	counted int      // its size as the shard's usage has it
+	busy    bool     // when it was last looked at for eviction
 }
 
 // A slider follows the newest frame of one measure. Frames far from that one, which wild times and

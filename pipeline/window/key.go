@@ -21,7 +21,7 @@ func (s *Shard) locate(sr *series, k *located, hash uint64, key []byte) error {
 		}
 	}
 	k.record = k.segment.write(k.place, hash, key, s.tick-1, roomFor(0))
-	sr.charge(k.segment, 0, 1)
+	sr.charge(k.segment, Usage{Keys: 1})
 	return nil
 }
 
@@ -78,7 +78,7 @@ func (s *Shard) add(sr *series, k *located, q *question, p plan) {
 	if box > 0 {
 		before := cap(g.text)
 		e = e.moved(q.text, &g.text)
-		sr.charge(g, int64(cap(g.text)-before), 0)
+		sr.charge(g, Usage{Bytes: int64(cap(g.text) - before)})
 	}
 	own := len(entries)
 	entries = entries[:own+1]
@@ -97,7 +97,7 @@ func (s *Shard) addHot(sr *series, k *located, q *question, p plan) {
 	previous.entries = append(before[:0], previous.entries...) // adding may move it
 	h.add(q.entry, q.text)
 	q.answerHot(p, h, previous)
-	sr.charge(k.segment, int64(h.growth()), 0)
+	sr.charge(k.segment, h.usageOf(h.growth()))
 }
 
 // install writes the key whose value was last decoded.
@@ -107,10 +107,10 @@ func (s *Shard) install(sr *series, k *located, key []byte) {
 	hasLongBox := slices.ContainsFunc(entries.entries, func(e entry) bool { return len(e.value.box(entries.text)) > maxSmallBox })
 	if len(entries.entries) >= maxSmall || hasLongBox {
 		k.record = g.write(k.place, k.hash, key, stamp, 1)
-		sr.charge(g, int64(g.heat(k.record, entries).growth()), 1)
+		sr.charge(g, Usage{Bytes: int64(g.heat(k.record, entries).growth()), Keys: 1})
 		return
 	}
 	k.record = g.write(k.place, k.hash, key, stamp, len(entries.entries)+1)
 	g.fill(k.record, entries)
-	sr.charge(g, int64(cap(g.text)-before), 1)
+	sr.charge(g, Usage{Bytes: int64(cap(g.text) - before), Keys: 1})
 }

@@ -212,9 +212,10 @@ func (g *segment) halves() [2]*segment {
 // measure returns what the segment and its hot keys take up.
 func (g *segment) measure() Usage {
 	size := int(unsafe.Sizeof(*g)) + 4*len(g.index) + cap(g.data) + cap(g.text) + 8*cap(g.hot)
+	usage := Usage{Bytes: int64(size), Keys: int64(g.keys)}
 	for _, h := range g.hot {
 		h.growth()
-		size += h.counted
+		usage.add(h.usageOf(h.counted))
 	}
-	return Usage{Bytes: int64(size), Keys: int64(g.keys)}
+	return usage
 }

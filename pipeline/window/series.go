@@ -116,6 +116,8 @@ func (s *Shard) sweep(sr *series) {
 		sr.cursor = (sr.cursor + 1) % len(sr.segments)
 		if g := sr.segments[sr.cursor]; max(horizon-g.sweptAt, g.sweptAt-horizon) > sr.Keep {
 			sr.compact(g, s.sweeper(sr, g))
+		} else if g.counted.Busy > 0 {
+			s.remarkBusy(sr, g)
 		}
 	}
 }

@@ -44,7 +44,6 @@ type Shard struct {
 	saved uint64 // keys stamped up to here need no saving
 	ahead uint64 // the highest stamp that came from disk
 	hand  uint64 // the hash at which evicting goes on
-	busy  busyKeys
 
 	// Buffers that are reused.
 	tally       tally

@@ -16,6 +16,11 @@ func segmentLimit(series int) int { return min(max(stretchBytes/series, minSegme
 // Usage is what a shard holds in memory.
 type Usage struct {
 	Bytes, Keys int64
+	Busy        int64 // those of the Bytes that Evict has found it cannot take
+}
+
+func (u *Usage) add(more Usage) {
+	u.Bytes, u.Keys, u.Busy = u.Bytes+more.Bytes, u.Keys+more.Keys, u.Busy+more.Busy
 }
 
 // A table holds the keys of one series, by extendible hashing: the first bits of a hash choose a segment.
@@ -38,19 +43,19 @@ func (t *table) placeOf(hash uint64) uint64     { return hash >> 1 >> (63 - t.de
 func (t *table) segmentOf(hash uint64) *segment { return t.directory[t.placeOf(hash)] }
 
 // charge notes that a segment has grown.
-func (t *table) charge(g *segment, bytes, keys int64) {
-	g.counted.Bytes += bytes
-	g.counted.Keys += keys
-	t.usage.Bytes += bytes
-	t.usage.Keys += keys
+func (t *table) charge(g *segment, growth Usage) {
+	g.counted.add(growth)
+	t.usage.add(growth)
 }
 
 func (t *table) recount(g *segment) {
-	now := g.measure()
-	t.charge(g, now.Bytes-g.counted.Bytes, now.Keys-g.counted.Keys)
+	t.release(g)
+	t.charge(g, g.measure())
 }
 
-func (t *table) release(g *segment) { t.charge(g, -g.counted.Bytes, -g.counted.Keys) }
+func (t *table) release(g *segment) {
+	t.charge(g, Usage{-g.counted.Bytes, -g.counted.Keys, -g.counted.Busy})
+}
 
 // compact leaves in g the records that keep accepts, and makes room for more.
 func (t *table) compact(g *segment, keep func(record) bool) {
