@@ -38,6 +38,13 @@ type Exchange struct {
 	Answers window.Answers
 }
 
+// DropAnswers is for a Counter that does not answer every shard: the exchanges still hold an earlier micro-batch's answers.
+func DropAnswers(exchanges []Exchange) {
+	for shard := range exchanges {
+		exchanges[shard].Answers.Items = exchanges[shard].Answers.Items[:0]
+	}
+}
+
 // A Batch is a micro-batch on its way through the stages. It is reused, and all its bytes with it.
 type Batch struct {
 	// Filled by the Source.

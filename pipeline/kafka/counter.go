@@ -64,7 +64,7 @@ func (c *counter) Count(ctx context.Context, b *pipeline.Batch) (err error) {
 	if err := c.gate.Acquire(ctx, 1); err != nil {
 		return context.Cause(ctx)
 	}
-	if dropAnswers(b.Windows); len(b.Records) > 0 {
+	if pipeline.DropAnswers(b.Windows); len(b.Records) > 0 {
 		f.counting, err = c.crew.start(ctx, b.Windows)
 	}
 	return err
@@ -78,13 +78,6 @@ func (c *counter) asksOthers(exchanges []pipeline.Exchange) bool {
 		}
 	}
 	return false
-}
-
-// dropAnswers is needed because exchanges are reused, and only own shards replace their answers.
-func dropAnswers(exchanges []pipeline.Exchange) {
-	for shard := range exchanges {
-		exchanges[shard].Answers.Items = exchanges[shard].Answers.Items[:0]
-	}
 }
 
 // ask sends all of a micro-batch's asks through Kafka, own shards' too: an
@@ -163,7 +156,7 @@ func (c *counter) Cool(ctx context.Context, b *pipeline.Batch) error {
 
 // coolOwn answers the cooldowns of this instance's shards. They are too few to be worth the crew.
 func (c *counter) coolOwn(b *pipeline.Batch, f *flight) (err error) {
-	if dropAnswers(b.Cooldowns); len(b.Records) == 0 {
+	if pipeline.DropAnswers(b.Cooldowns); len(b.Records) == 0 {
 		return nil
 	}
 	for _, shard := range c.ownShards {

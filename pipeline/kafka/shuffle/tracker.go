@@ -128,9 +128,7 @@ func (w *Wait) complete() bool {
 // Collect waits until a micro-batch's spans are answered, and puts the answers into it.
 func (t *Tracker) Collect(ctx context.Context, b *pipeline.Batch, waits []*Wait) error {
 	t.index(b)
-	for shard := range b.Windows {
-		b.Windows[shard].Answers.Items = b.Windows[shard].Answers.Items[:0]
-	}
+	pipeline.DropAnswers(b.Windows)
 	all := &b.Windows[0].Answers // which shard answered is of no more interest
 	for _, w := range waits {
 		select {
