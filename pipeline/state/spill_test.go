@@ -149,7 +149,11 @@ func TestAShortSeriesDoesNotPileUpInTheRunsOfALongOne(t *testing.T) {
 func TestAPackOfSeveralBudgetsIsEvictedAtOnce(t *testing.T) {
 	const budget = 1 << 20
 	store := openClosing(t, Options{Memory: budget})
-	count(t, openShard(t, store, 0), pack(0, 150_000, 0))
+	count(t, openShard(t, store, 0), pack(0, 50_000, 0))
+	assert.Less(t, store.Usage().Memory, int64(budget))
+
+	store = openClosing(t, Options{Memory: budget})
+	count(t, openShard(t, store, 0), pack(0, 150_000, 0)) // more than one turn frees
 	assert.Less(t, store.resident.Load(), int64(budget), "the index of so many keys comes on top")
 }
 
