@@ -86,7 +86,7 @@ func TestEvictingChangesNoAnswerThroughEditsJumpsAndFlushes(t *testing.T) {
 }
 
 func TestKeysInSteadyUseStayInMemoryWhileOthersPass(t *testing.T) {
-	const steady, passing, rounds = 200, 4000, 30 // too few to make a key hot, which would spare it
+	const steady, passing, rounds = 200, 8000, 30 // too few rounds to make a key hot, which would spare it
 	shard := openShard(t, openClosing(t, Options{Memory: 8 << 20}), 0)
 	for key := steady; key < rounds*passing; key += passing {
 		count(t, shard, pack(0, steady, 0))
