@@ -95,8 +95,11 @@ func (w *worker) sampleCosts(record int) {
 // note takes in a rule that hit or erred. One that erred still masks: it might have hit.
 func (w *worker) note(rule *ruleset.Rule, hit bool) {
 	v := &w.verdict
-	w.batch.Tally.mark(mark{counters: rule.Counters, time: v.Time, hit: hit, failed: w.env.Err != nil})
+	if hit {
+		w.batch.Tally.credit(rule.Counters, credit{hits: 1, lastHit: v.Time})
+	}
 	if w.env.Err != nil {
+		w.batch.Tally.credit(rule.Counters, credit{errors: 1})
 		v.Erred = append(v.Erred, rule)
 	}
 	if rule.Mode == ruleset.Shadow {

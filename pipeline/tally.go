@@ -19,38 +19,46 @@ func (t *Totals) add(more Totals) {
 // Judged returns the number of events that met the rules.
 func (t *Totals) Judged() int64 { return t.Tagged + t.Discarded }
 
-// A Tally counts work that may yet be aborted, and so is not published.
+// A Tally counts work that may yet be aborted, and so is not published. It grows with the rules that hit, not with their hits.
 type Tally struct {
 	Totals
-	marks []mark
+	credits map[*ruleset.Counters]credit
 }
 
-// A mark is a rule's hit or error on one event.
-type mark struct {
-	counters    *ruleset.Counters
-	time        int64
-	hit, failed bool
+// A credit is what one rule's Counters have yet to get.
+type credit struct{ hits, errors, lastHit int64 }
+
+func (t *Tally) credit(to *ruleset.Counters, more credit) {
+	if t.credits == nil {
+		t.credits = map[*ruleset.Counters]credit{}
+	}
+	c := t.credits[to]
+	if more.hits > 0 {
+		c.lastHit = more.lastHit
+	}
+	t.credits[to] = credit{c.hits + more.hits, c.errors + more.errors, c.lastHit}
 }
 
-func (t *Tally) mark(m mark) { t.marks = append(t.marks, m) }
-
-// Add takes in another Tally.
+// Add takes in the Tally of later work.
 func (t *Tally) Add(more *Tally) {
 	t.add(more.Totals)
-	t.marks = append(t.marks, more.marks...)
+	for counters, c := range more.credits {
+		t.credit(counters, c)
+	}
 }
 
 // Reset forgets all.
-func (t *Tally) Reset() { *t = Tally{marks: t.marks[:0]} }
+func (t *Tally) Reset() {
+	t.Totals = Totals{}
+	clear(t.credits)
+}
 
 func (t *Tally) creditRules() {
-	for _, m := range t.marks {
-		if m.hit {
-			m.counters.Hits.Add(1)
-			m.counters.LastHit.Store(m.time)
+	for counters, c := range t.credits {
+		if c.hits > 0 {
+			counters.Hits.Add(c.hits)
+			counters.LastHit.Store(c.lastHit)
 		}
-		if m.failed {
-			m.counters.Errors.Add(1)
-		}
+		counters.Errors.Add(c.errors)
 	}
 }
