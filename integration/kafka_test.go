@@ -54,6 +54,35 @@ func TestKafkaSurvivesKillsAndLostDisks(t *testing.T) {
 	require.Greater(t, load.Check(stopInstances(t, in)).Batches, 1)
 }
 
+// The events are so large that a transaction's records are written in several parts.
+func TestKafkaSurvivesKillsWithinLargeTransactions(t *testing.T) {
+	const events, kills = 2000, 3
+	site := harness.New(t)
+	site.MustExec(`INSERT INTO rules (id, expr) VALUES ('n', 'COUNT(*) OVER (PARTITION BY device_id RANGE INTERVAL 1 HOUR PRECEDING) > 0')`)
+	p := site.NewPipeline(1)
+	orders, note := make([]string, events), strings.Repeat("x", 50_000)
+	for n := range orders {
+		orders[n] = fmt.Sprintf(`{"n":%d,"device_id":"d","note":"%s"}`, n, note)
+	}
+	p.Produce(orders...)
+	in := p.Start("--compression", "none")
+	written := p.Read(p.Out, kgo.FetchIsolationLevel(kgo.ReadUncommitted()))
+	for kill := range kills {
+		written.Await((kill + 1) * events / (kills + 1))
+		in.Kill()
+		in.Start()
+	}
+
+	out := p.Read(p.Out)
+	out.Await(events)
+	require.NoError(t, in.Stop())
+	require.Len(t, out.All(), events)
+	for n, record := range out.Records {
+		require.Equal(t, n, harness.Parse[struct{ N int }](t, string(record.Value)).N)
+		require.Equal(t, fmt.Sprint([]int{n + 1}), fmt.Sprint(harness.Parse[harness.Tagged](t, string(record.Value)).Hits[0].Values))
+	}
+}
+
 func TestKafkaOrdersNeverSeeHalfATransaction(t *testing.T) {
 	site := harness.New(t)
 	p := site.NewPipeline(3)

@@ -2,7 +2,7 @@
 // and commits one while it gathers the next.
 //
 // What one call of Add does is in one transaction, and calls are committed in
-// order. An Outbox holds two transactions of bounded size, so a slow broker
+// order. An Outbox holds two buffers of bounded size, so a slow broker
 // slows its callers. It commits nothing while nothing is added.
 package outbox
 
@@ -18,9 +18,11 @@ import (
 	"rulecast/pipeline/kafka/txn"
 )
 
-// A transaction is committed when it is this old or this large, unless it is hurried.
 const (
-	maxAge   = 100 * time.Millisecond
+	// A transaction that is not hurried is committed at usualAge. Then the input is behind, and while
+	// it stays so, each may take twice as long as the last: a commit is a dozen requests and markers.
+	usualAge, backlogAge = 100 * time.Millisecond, 800 * time.Millisecond
+	// maxBytes of records are written without waiting for their commit.
 	maxBytes = 8 << 20
 )
 
@@ -32,16 +34,19 @@ type Options struct {
 	// Positions has the instance's input partitions. The Outbox takes them over.
 	Positions map[int32]*Position
 	Traffic   *pipeline.Traffic
+	// Watched says that other instances go by the positions, so that no transaction may pass the usual age.
+	Watched bool
 }
 
 // An Outbox is safe for concurrent use.
 type Outbox struct {
 	options Options
 	added   chan struct{}
+	age     time.Duration // at which the draft is committed; Run owns it
 
 	mu      sync.Mutex
 	draft   *Draft
-	swapped chan struct{} // closed when draft is replaced
+	swapped chan struct{} // closed when the draft's records are taken
 	ends    cluster.Offsets
 	offsets cluster.Offsets
 }
@@ -49,7 +54,7 @@ type Outbox struct {
 // New returns an Outbox, which commits while Run runs.
 func New(options Options) *Outbox {
 	o := &Outbox{
-		options: options, added: make(chan struct{}, 1), swapped: make(chan struct{}),
+		options: options, age: usualAge, added: make(chan struct{}, 1), swapped: make(chan struct{}),
 		ends: cluster.Offsets{}, offsets: cluster.Offsets{},
 	}
 	o.draft = o.newDraft()
@@ -120,52 +125,82 @@ func (o *Outbox) Offsets() cluster.Offsets {
 func (o *Outbox) Run(ctx context.Context) error {
 	spare := o.newDraft()
 	for {
-		if err := o.awaitDue(ctx); err != nil {
+		if err := o.writeUntilDue(ctx, &spare.Records); err != nil {
 			return err
 		}
 		full, err := o.swap(spare)
 		if err != nil {
 			return err
 		}
-		ends, err := o.options.Producer.Commit(ctx, &full.Records, o.options.Member, full.commits)
-		if err != nil {
+		if err := o.commit(ctx, full); err != nil {
 			return err
 		}
-		o.mu.Lock()
-		maps.Copy(o.ends, ends)
-		for p, commit := range full.commits {
-			o.offsets[p] = commit.Offset
+		if o.age = min(2*o.age, backlogAge); full.hurried || o.options.Watched {
+			o.age = usualAge
 		}
-		o.mu.Unlock()
-		o.options.Traffic.Publish(&full.Tally)
-		close(full.done)
 		full.reset()
 		spare = full
 	}
 }
 
-func (o *Outbox) awaitDue(ctx context.Context) error {
+func (o *Outbox) commit(ctx context.Context, d *Draft) error {
+	ends, err := o.options.Producer.Commit(ctx, &d.Records, o.options.Member, d.commits)
+	if err != nil {
+		return err
+	}
+	o.mu.Lock()
+	maps.Copy(o.ends, ends)
+	for p, commit := range d.commits {
+		o.offsets[p] = commit.Offset
+	}
+	o.mu.Unlock()
+	o.options.Traffic.Publish(&d.Tally)
+	close(d.done)
+	return nil
+}
+
+// writeUntilDue returns once the draft is hurried or of age. It empties the draft's records through spare whenever they are full.
+func (o *Outbox) writeUntilDue(ctx context.Context, spare *txn.Buffer) error {
 	var aged <-chan time.Time
 	for {
 		o.mu.Lock()
-		started, due := o.draft.started, o.draft.hurried || o.draft.Records.Size() >= maxBytes
+		started, hurried, full := o.draft.started, o.draft.hurried, o.draft.Records.Size() >= maxBytes
 		o.mu.Unlock()
 		if !started.IsZero() {
-			if due {
+			if hurried || time.Since(started) >= o.age {
 				return nil
 			}
 			if aged == nil {
-				aged = time.After(maxAge - time.Since(started))
+				aged = time.After(o.age - time.Since(started))
 			}
+		}
+		if full {
+			if err := o.write(ctx, spare); err != nil {
+				return err
+			}
+			continue
 		}
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-aged:
-			return nil
 		case <-o.added:
 		}
 	}
+}
+
+func (o *Outbox) write(ctx context.Context, spare *txn.Buffer) error {
+	o.mu.Lock()
+	*spare, o.draft.Records = o.draft.Records, *spare
+	o.announceRoom()
+	o.mu.Unlock()
+	defer spare.Reset()
+	return o.options.Producer.Write(ctx, spare)
+}
+
+func (o *Outbox) announceRoom() {
+	close(o.swapped)
+	o.swapped = make(chan struct{})
 }
 
 // swap starts the next transaction, and returns the last with the positions as they now stand.
@@ -173,8 +208,7 @@ func (o *Outbox) swap(next *Draft) (full *Draft, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	full, o.draft = o.draft, next
-	close(o.swapped)
-	o.swapped = make(chan struct{})
+	o.announceRoom()
 	for partition := range full.moved {
 		p := cluster.Partition{Topic: o.options.Input, Index: partition}
 		if full.commits[p], err = full.positions[partition].commit(); err != nil {

@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"math"
+	"sync"
 	"testing"
 	"time"
 
@@ -11,20 +12,27 @@ import (
 
 	"rulecast/integration/servers"
 	"rulecast/integration/servers/servertest"
+	"rulecast/pipeline"
 	"rulecast/pipeline/kafka/cluster"
 	"rulecast/pipeline/kafka/group"
 	"rulecast/pipeline/kafka/txn"
 )
 
-// An Outbox that does not run is one whose broker does not answer.
-func TestAddWaitsWhileNothingIsCommitted(t *testing.T) {
-	client := cluster.NewClient(cluster.Config{Brokers: servertest.SharedKafka(t).Addrs(servers.Plain)}, cluster.RequestTimeout)
-	defer client.Close()
-	topic, err := client.Ensure(t.Context(), servertest.Name("topic"), 1, nil)
+func newTarget(t *testing.T) (cluster.Config, *cluster.Client, *txn.Target) {
+	t.Helper()
+	config := cluster.Config{Brokers: servertest.SharedKafka(t).Addrs(servers.Plain)}
+	client := cluster.NewClient(config, cluster.RequestTimeout)
+	t.Cleanup(client.Close)
+	topic, err := client.Ensure(t.Context(), servertest.Name("topic"), 2, nil)
 	require.NoError(t, err)
 	target, err := txn.NewTarget(t.Context(), client, topic, sarama.CompressionNone)
 	require.NoError(t, err)
+	return config, client, target
+}
 
+// An Outbox that does not run is one whose broker does not answer.
+func TestAddWaitsWhileNothingIsCommitted(t *testing.T) {
+	_, _, target := newTarget(t)
 	o := New(Options{})
 	record := &txn.Record{Value: make([]byte, maxBytes/16)}
 	add := func(ctx context.Context) error {
@@ -36,6 +44,50 @@ func TestAddWaitsWhileNothingIsCommitted(t *testing.T) {
 	impatient, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
 	require.ErrorIs(t, add(impatient), context.DeadlineExceeded)
+}
+
+func TestFullBuffersAreWrittenAheadOfTheirCommit(t *testing.T) {
+	config, client, target := newTarget(t)
+	membership := group.New(config, group.Options{Group: target.Name, Instance: "only", Topic: target.Name, SessionTimeout: 5 * time.Minute})
+	defer membership.Close()
+	assignment, err := membership.Join(t.Context())
+	require.NoError(t, err)
+	producer, err := txn.Open(t.Context(), config, target.Name)
+	require.NoError(t, err)
+	defer producer.Close()
+
+	traffic := new(pipeline.Traffic)
+	o := New(Options{Producer: producer, Member: assignment.Member, Input: target.Name, Positions: map[int32]*Position{0: {}}, Traffic: traffic})
+	o.age = time.Hour
+	ctx, stop := context.WithCancelCause(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { stop(o.Run(ctx)) })
+	defer running.Wait()
+	defer stop(nil)
+
+	const perBuffer = 16
+	for n := range int32(3 * perBuffer) {
+		require.NoError(t, o.Add(ctx, func(d *Draft) {
+			d.Records.Add(target, min(n/perBuffer, 1), &txn.Record{Value: make([]byte, maxBytes/perBuffer)})
+			d.Position(0).Offset++
+			d.Tally.Tagged++
+		}))
+	}
+	first, second := target.Partitions()[0], target.Partitions()[1]
+	written, err := client.Ends(ctx, target.Partitions())
+	require.NoError(t, err)
+	require.EqualValues(t, perBuffer, written[first])
+	readable, err := client.StableEnds(ctx, target.Partitions())
+	require.NoError(t, err)
+	require.Equal(t, cluster.Offsets{first: 0, second: 0}, readable)
+	require.Empty(t, o.Ends())
+	require.Empty(t, o.Offsets())
+	require.Zero(t, traffic.Events())
+
+	require.NoError(t, o.Sync(ctx))
+	require.Equal(t, cluster.Offsets{first: perBuffer, second: 2 * perBuffer}, o.Ends())
+	require.Equal(t, cluster.Offsets{first: 3 * perBuffer}, o.Offsets())
+	require.EqualValues(t, 3*perBuffer, traffic.Events())
 }
 
 func TestTheLargestPositionFitsAnOffsetsMetadata(t *testing.T) {

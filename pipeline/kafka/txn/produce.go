@@ -18,7 +18,7 @@ type backlog struct {
 	end     int64
 }
 
-func (p *Producer) produce(ctx context.Context, batches map[cluster.Partition][]*sarama.RecordBatch) (cluster.Offsets, error) {
+func (p *Producer) produce(ctx context.Context, batches map[cluster.Partition][]*sarama.RecordBatch) error {
 	backlogs := map[cluster.Partition]*backlog{}
 	for partition, list := range batches {
 		backlogs[partition] = &backlog{batches: list}
@@ -46,11 +46,10 @@ func (p *Producer) produce(ctx context.Context, batches map[cluster.Partition][]
 		return leaders.Wait()
 	})
 
-	ends := cluster.Offsets{}
 	for partition, b := range backlogs {
-		ends[partition] = b.end
+		p.ends[partition] = b.end
 	}
-	return ends, err
+	return err
 }
 
 // send empties the backlogs that one broker leads, a batch of each per request.

@@ -31,6 +31,7 @@ type Producer struct {
 	producer  int64
 	epoch     int16
 	sequences map[cluster.Partition]int32
+	ends      cluster.Offsets // of the partitions in the open transaction
 }
 
 // Open fences the earlier users of each transactional id, which aborts their
@@ -40,6 +41,7 @@ func Open(ctx context.Context, config cluster.Config, ids ...string) (*Producer,
 		control:   cluster.NewClient(config, cluster.RequestTimeout),
 		data:      cluster.NewClient(config, cluster.RequestTimeout),
 		sequences: map[cluster.Partition]int32{},
+		ends:      cluster.Offsets{},
 	}
 	for _, id := range slices.Backward(ids) {
 		if err := p.claim(ctx, id); err != nil {
@@ -69,18 +71,24 @@ func (p *Producer) Close() {
 	p.data.Close()
 }
 
-// Commit writes the records and at least one offset, all or nothing. It
+// Write sends records ahead of the Commit that they are part of.
+func (p *Producer) Write(ctx context.Context, records *Buffer) error {
+	batches := records.batches()
+	if err := p.addPartitions(ctx, batches); err != nil {
+		return err
+	}
+	return p.produce(ctx, batches)
+}
+
+// Commit ends the transaction with its last records and at least one offset, all or nothing. It
 // returns the offset after the last record of each partition written.
 func (p *Producer) Commit(ctx context.Context, records *Buffer, member group.Member, commits group.Commits) (ends cluster.Offsets, err error) {
 	batches := records.batches()
 	if err := p.addPartitions(ctx, batches); err != nil {
-		return nil, fmt.Errorf("begin a transaction: %w", err)
+		return nil, err
 	}
 	parts, partsCtx := errgroup.WithContext(ctx)
-	parts.Go(func() (err error) {
-		ends, err = p.produce(partsCtx, batches)
-		return err
-	})
+	parts.Go(func() error { return p.produce(partsCtx, batches) })
 	parts.Go(func() error {
 		if err := p.addOffsets(partsCtx, member, commits); err != nil {
 			return fmt.Errorf("commit the offsets of group %s: %w", member.Group, err)
@@ -93,6 +101,7 @@ func (p *Producer) Commit(ctx context.Context, records *Buffer, member group.Mem
 	if err := p.end(ctx); err != nil {
 		return nil, fmt.Errorf("commit a transaction: %w", err)
 	}
+	ends, p.ends = p.ends, cluster.Offsets{}
 	return ends, nil
 }
 
@@ -100,23 +109,30 @@ func (p *Producer) coordinator() cluster.Coordinator {
 	return cluster.Coordinator{Of: sarama.CoordinatorTransaction, Key: p.id}
 }
 
+// addPartitions announces those that the transaction has not written to yet.
 func (p *Producer) addPartitions(ctx context.Context, batches map[cluster.Partition][]*sarama.RecordBatch) error {
-	if len(batches) == 0 {
-		return nil
-	}
 	request := &sarama.AddPartitionsToTxnRequest{
 		Version: 2, TransactionalID: p.id, ProducerID: p.producer, ProducerEpoch: p.epoch, TopicPartitions: map[string][]int32{},
 	}
 	for partition := range batches {
-		request.TopicPartitions[partition.Topic] = append(request.TopicPartitions[partition.Topic], partition.Index)
+		if _, added := p.ends[partition]; !added {
+			request.TopicPartitions[partition.Topic] = append(request.TopicPartitions[partition.Topic], partition.Index)
+		}
 	}
-	return p.control.Retry(ctx, func() error {
+	if len(request.TopicPartitions) == 0 {
+		return nil
+	}
+	err := p.control.Retry(ctx, func() error {
 		response, err := cluster.CallCoordinator(ctx, p.control, p.coordinator(), (*sarama.Broker).AddPartitionsToTxn, request)
 		if err != nil {
 			return err
 		}
 		return firstError(response.Errors)
 	})
+	if err != nil {
+		return fmt.Errorf("add partitions to a transaction: %w", err)
+	}
+	return nil
 }
 
 func (p *Producer) addOffsets(ctx context.Context, member group.Member, commits group.Commits) error {
