@@ -13,7 +13,9 @@ import (
 )
 
 const (
+	// Samples thin out as a run goes on. Asking a broker every 10 ms takes a twentieth of two cores from the engine.
 	sampleInterval = 10 * time.Millisecond
+	samplesPerRun  = 200
 	stallLimit     = 5 * time.Minute
 )
 
@@ -50,7 +52,7 @@ func (m *meter) watch(ctx context.Context, total int64) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(sampleInterval):
+		case <-time.After(max(sampleInterval, time.Since(began)/samplesPerRun)):
 		case <-m.process.Done():
 			if err := m.process.Wait(); err != nil {
 				return m.process.Explain(err)
