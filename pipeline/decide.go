@@ -16,7 +16,10 @@ func (w *worker) decide() {
 	b.takeAnswers()
 	w.resetCooldowns()
 	for i := range b.subjects {
-		b.prefetch(i + 2)
+		b.prefetch(i + 3)
+		if next := i + 1; next < len(b.subjects) && b.subjects[next].event != nil {
+			b.Set.Expect(b.rowOf(next))
+		}
 		if b.subjects[i].event != nil {
 			w.judge(i)
 			w.emit(i)

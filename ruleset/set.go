@@ -76,6 +76,9 @@ func (s *Set) Candidates(env *condition.Env, dst []*Rule) []*Rule {
 	return s.index.Candidates(env.Row[s.TypeSlot], env, dst)
 }
 
+// Expect says that Candidates will soon be asked for the event that has this row.
+func (s *Set) Expect(row []event.Value) { s.index.Expect(row[s.TypeSlot], row) }
+
 // Rule returns the rule with the id, or nil.
 func (s *Set) Rule(id string) *Rule {
 	found, _ := s.rules.Get(keyed[*Rule]{key: id})

@@ -33,15 +33,20 @@ func newGroups[T comparable](members []member[T]) groups[T] {
 	return gs
 }
 
+// of returns the group of the rules that name an event's type, or nil.
+func (gs *groups[T]) of(eventType event.Value) *group[T] {
+	switch {
+	case eventType.Kind() == event.Text:
+		return gs.byType[eventType.String()]
+	case eventType.IsNull():
+		return nil
+	}
+	return gs.byType[string(eventType.AppendKey(make([]byte, 0, 32)))]
+}
+
 func (gs *groups[T]) search(s *search[T], eventType event.Value) {
 	gs.anyType.search(s)
-	var g *group[T]
-	if eventType.Kind() == event.Text {
-		g = gs.byType[eventType.String()]
-	} else if !eventType.IsNull() {
-		g = gs.byType[string(eventType.AppendKey(make([]byte, 0, 32)))]
-	}
-	if g != nil {
+	if g := gs.of(eventType); g != nil {
 		g.search(s)
 	}
 }
@@ -50,6 +55,7 @@ func (gs *groups[T]) search(s *search[T], eventType event.Value) {
 type group[T comparable] struct {
 	unguarded []posting[T]
 	fields    []*field[T]
+	large     []largeTable[T]
 }
 
 func newGroup[T comparable](members []*member[T]) *group[T] {
@@ -72,6 +78,7 @@ func newGroup[T comparable](members []*member[T]) *group[T] {
 	}
 	for _, f := range g.fields {
 		f.seal()
+		g.large = appendLargeTables(g.large, f)
 	}
 	return g
 }
