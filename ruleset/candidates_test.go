@@ -158,6 +158,16 @@ func (s shape) rows(count int) []ruleset.RuleRow {
 	return rows
 }
 
+func TestExpectingAnEventAmongManyRulesAllocatesNothing(t *testing.T) {
+	for _, expr := range []string{"merchant = 'm#'", "merchant = #", "merchant = '#'"} {
+		set := withRules(t, empty(), shape{expr: format(expr)}.rows(5000)...)
+		for _, merchant := range []string{`"m7"`, `"7"`, `7`, `-1`, `""`, `null`} {
+			env := read(t, set, `{"type":"order","merchant":`+merchant+`}`)
+			require.Zero(t, testing.AllocsPerRun(1, func() { set.Expect(env.Row) }), "%s on %s", expr, merchant)
+		}
+	}
+}
+
 func TestAnEventMeetsOnlyItsOwnRule(t *testing.T) {
 	for _, shape := range shapes {
 		t.Run(shape.name, func(t *testing.T) {
