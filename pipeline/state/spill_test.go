@@ -103,7 +103,9 @@ func TestManySeriesAreEvictedInSmallSteps(t *testing.T) {
 	for key := 0; store.spillKeys.Load() == 0; key += 10 {
 		askAll(t, shard, series, key, key+10, 0)
 	}
-	assert.Less(t, store.spillKeys.Load(), store.Usage().Keys*2/3, "a step through all hashes evicts as many as it leaves")
+	next, _ := shard.lanes[Windows].windows.Evict(func(uint64, []byte, []byte) {})
+	assert.Positive(t, next.First, "the first round went through all hashes")
+	assert.LessOrEqual(t, next.Share(), 0.5)
 }
 
 func TestAHugeKeyDoesNotSwellTheIndexOfItsRun(t *testing.T) {
