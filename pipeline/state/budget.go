@@ -51,7 +51,10 @@ func (l *lane) accountSpill() {
 	l.store.spillMemory.Add(now.memory - l.spilled.memory)
 	l.store.spillDisk.Add(now.disk - l.spilled.disk)
 	l.spilled = now
-	if s := l.store; s.pinned() > s.share(overdrawnShare) && !s.overdrawn.Swap(true) {
+}
+
+func (s *Store) warnIfOverdrawn() {
+	if s.pinned() > s.share(overdrawnShare) && !s.overdrawn.Swap(true) {
 		slog.Warn("the windows outgrow --memory, since very busy keys and the index of evicted ones cannot go to disk: raise --memory",
 			"busy_bytes", humanize.IBytes(uint64(s.busy.Load())), "index_bytes", humanize.IBytes(uint64(s.spillMemory.Load())))
 	}
@@ -69,6 +72,7 @@ func (s *Store) startRound() {
 }
 
 func (l *lane) keepBudget() error {
+	defer l.store.warnIfOverdrawn()
 	l.account()
 	if s := l.store; l.round == s.round.Load() && s.isOver(evictShare) {
 		if s.tendIdleLanes(); s.isOver(evictShare) {

@@ -157,6 +157,18 @@ func TestBusyKeysBeyondTheBudgetLeaveAQuarterOfItToOthers(t *testing.T) {
 	}
 }
 
+func TestAKeyThatGrowsOnceItIsKnownToBeBusyIsWarnedOf(t *testing.T) {
+	store := openClosing(t, Options{Memory: busyBudget})
+	shard := openShard(t, store, 0)
+	askBusyKeys(t, shard, 1, 1000)
+	shard.lanes[Windows].windows.Evict(func(uint64, []byte, []byte) {})
+	for range 200 {
+		askBusyKeys(t, shard, 1, 1000)
+	}
+	require.Nil(t, store.round.Load())
+	assert.True(t, store.overdrawn.Load())
+}
+
 func TestABusyKeyThatHasExpiredLeavesNoCredit(t *testing.T) {
 	store, shards := overdrawnStore(t, 1)
 	count(t, shards[0], pack(0, 2000, 3*time.Hour))
