@@ -83,7 +83,7 @@ func (m *meter) result(events int, tally *tally) (result, error) {
 		return result{}, errors.New("cannot read peak memory from /proc")
 	}
 	return result{
-		rate: m.curve.warmRate(events), wholeRate: float64(events) / m.curve.reached(1).Seconds(),
+		rate: m.curve.warmRate(events), wholeRate: float64(events) / m.curve[m.curve.firstAt(1)].at.Seconds(),
 		cpu: m.process.CPU(), peakRSS: m.peakRSS, hits: tally.hits,
 	}, nil
 }
@@ -99,16 +99,15 @@ type sample struct {
 func (c curve) last() sample { return c[len(c)-1] }
 
 // warmRate is in events a second over the second half of the output. That leaves out start-up and
-// JIT compilation, and the last 1%, which may wait for a final checkpoint.
+// JIT compilation, and the last 1%, which may wait for a final checkpoint. It goes from one sample to
+// another, since output comes in steps, between which a line would mislead.
 func (c curve) warmRate(events int) float64 {
-	const from, to = 0.5, 0.99
-	return (to - from) * float64(events) / (c.reached(to) - c.reached(from)).Seconds()
+	last := c.firstAt(0.99)
+	from, to := c[min(c.firstAt(0.5), last-1)], c[last]
+	return float64(to.done-from.done) / float64(c.last().done) * float64(events) / (to.at - from.at).Seconds()
 }
 
-// reached estimates when a share of the final progress was made.
-func (c curve) reached(share float64) time.Duration {
-	target := share * float64(c.last().done)
-	i := slices.IndexFunc(c, func(s sample) bool { return float64(s.done) >= target })
-	before, after := c[i-1], c[i]
-	return before.at + time.Duration(float64(after.at-before.at)*(target-float64(before.done))/float64(after.done-before.done))
+// firstAt returns the first sample that has a share of the final progress.
+func (c curve) firstAt(share float64) int {
+	return slices.IndexFunc(c, func(s sample) bool { return float64(s.done) >= share*float64(c.last().done) })
 }

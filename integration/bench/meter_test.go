@@ -10,7 +10,17 @@ import (
 func TestWarmRateLeavesOutASlowStartAndALateEnd(t *testing.T) {
 	c := curve{{}, {5 * time.Second, 0}, {15 * time.Second, 400}, {16 * time.Second, 995}, {25 * time.Second, 995}, {26 * time.Second, 1000}}
 	require.InDelta(t, 5950, c.warmRate(10_000), 1)
-	require.Equal(t, 26*time.Second, c.reached(1))
+	require.Equal(t, 26*time.Second, c[c.firstAt(1)].at)
+}
+
+func TestWarmRateIsTheSameHoweverLargeTheSteps(t *testing.T) {
+	for _, step := range []int64{1, 8, 40, 200} {
+		var c curve
+		for ms := range int64(1001) {
+			c = append(c, sample{time.Duration(ms) * time.Millisecond, ms / step * step})
+		}
+		require.InDelta(t, 1000, c.warmRate(1000), 0.01, "steps of %d", step)
+	}
 }
 
 func TestHitsMustAgreeOnEveryRule(t *testing.T) {
