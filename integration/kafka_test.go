@@ -56,7 +56,7 @@ func TestKafkaSurvivesKillsAndLostDisks(t *testing.T) {
 
 // The events are so large that a transaction's records are written in several parts.
 func TestKafkaSurvivesKillsWithinLargeTransactions(t *testing.T) {
-	const events, kills = 2000, 3
+	const events, perKill = 2100, 700
 	site := harness.New(t)
 	site.MustExec(`INSERT INTO rules (id, expr) VALUES ('n', 'COUNT(*) OVER (PARTITION BY device_id RANGE INTERVAL 1 HOUR PRECEDING) > 0')`)
 	p := site.NewPipeline(1)
@@ -64,12 +64,14 @@ func TestKafkaSurvivesKillsWithinLargeTransactions(t *testing.T) {
 	for n := range orders {
 		orders[n] = fmt.Sprintf(`{"n":%d,"device_id":"d","note":"%s"}`, n, note)
 	}
-	p.Produce(orders...)
+	p.Produce(orders[:perKill]...)
 	in := p.Start("--compression", "none")
-	written := p.Read(p.Out, kgo.FetchIsolationLevel(kgo.ReadUncommitted()))
-	for kill := range kills {
-		written.Await((kill + 1) * events / (kills + 1))
+	written, before := p.Read(p.Out, kgo.FetchIsolationLevel(kgo.ReadUncommitted())), 0
+	for sent := perKill; sent <= events; sent += perKill {
+		written.Await(before + sent/10)
 		in.Kill()
+		before = len(written.All())
+		p.Produce(orders[sent:min(sent+perKill, events)]...)
 		in.Start()
 	}
 

@@ -14,7 +14,8 @@ type flight struct {
 	originals []fetch.Record // by record
 	moves     []move
 	// hurry says that nothing more can be read just now, so there is no point in a larger transaction.
-	hurry bool
+	hurry   bool
+	backlog int64 // offsets that were left to fetch
 
 	counting progress // of own shards, unless the micro-batch is pending or empty
 

@@ -97,7 +97,6 @@ func (s *session) restore(ctx context.Context) error {
 	s.input, s.asks = fetch.NewReader(s.options.Cluster, s.inputFrom), fetch.NewReader(s.options.Cluster, asksFrom)
 	s.outbox = outbox.New(outbox.Options{
 		Producer: s.producer, Member: s.Member, Input: s.options.In, Positions: positions, Traffic: s.options.Engine.Traffic,
-		Watched: !s.alone(),
 	})
 	// From its first count on, a shard thus has an offset in the asks topic, even if it is never asked.
 	return s.outbox.Add(ctx, func(d *outbox.Draft) {

@@ -21,6 +21,9 @@ func (s sink) Write(ctx context.Context, b *pipeline.Batch) error {
 		s.send(d, f.messages...)
 		s.addPositions(d, b, f)
 		d.Tally.Add(&b.Tally)
+		if s.alone() { // else others may be waiting to see the positions
+			d.NoteBacklog(len(b.Records), f.backlog)
+		}
 		if f.hurry {
 			d.Hurry()
 		}

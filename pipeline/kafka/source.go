@@ -98,7 +98,7 @@ func (s *source) Next(ctx context.Context, b *pipeline.Batch) error {
 		held := fill(b, s.merger, limit, func(r fetch.Record) { f.originals = append(f.originals, r) })
 		if s.noteMoves(f); len(f.moves) > 0 {
 			s.pace.read += len(b.Records)
-			b.Set, f.hurry = s.options.Rules.Current(), held || s.merger.Drained()
+			b.Set, f.hurry, f.backlog = s.options.Rules.Current(), held || s.merger.Drained(), s.merger.Backlog()
 			return nil
 		}
 

@@ -13,7 +13,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// retryFor outlasts a leader election, and ends within a transaction's timeout.
+// retryFor outlasts a leader election. A transaction's timeout has room for one such wait.
 const retryFor = 15 * time.Second
 
 var (

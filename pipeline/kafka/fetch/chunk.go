@@ -25,6 +25,8 @@ type Chunk struct {
 	Next int64
 	// More says that the broker already had records past Next.
 	More bool
+	// Backlog is about how many.
+	Backlog int64
 }
 
 var errOldFormat = errors.New("it holds records in the format of Kafka 0.10 or older, which cannot be read")
@@ -63,7 +65,7 @@ func committed(block *sarama.FetchResponseBlock, offset int64) (Chunk, error) {
 	if len(block.RecordsSet) == 0 {
 		chunk.Next = max(chunk.Next, afterEmptied(block))
 	}
-	chunk.More = chunk.Next < block.LastStableOffset
+	chunk.More, chunk.Backlog = chunk.Next < block.LastStableOffset, max(block.LastStableOffset-chunk.Next, 0)
 	return chunk, nil
 }
 

@@ -28,6 +28,7 @@ type Lane struct {
 	fetched int64 // the offset after that chunk
 	end     int64
 	more    bool
+	backlog int64
 
 	recordRoom [lookahead + glimpse]fetch.Record
 	timeRoom   [lookahead + glimpse]int64
@@ -66,7 +67,7 @@ func (l *Lane) takeChunk() bool {
 	if chunk == nil {
 		return false
 	}
-	l.unread = chunk.Records
+	l.unread, l.backlog = chunk.Records, chunk.Backlog
 	for len(l.unread) > 0 && l.unread[len(l.unread)-1].Offset >= l.end {
 		l.unread = l.unread[:len(l.unread)-1]
 	}

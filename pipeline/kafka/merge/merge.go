@@ -87,6 +87,14 @@ func (m *Merger) Pop() (partition int32, record fetch.Record) {
 // Drained reports whether every record that is known to exist has been popped.
 func (m *Merger) Drained() bool { return !m.starved && len(m.ready) == 0 }
 
+// Backlog returns about how many records the brokers had beyond the chunks that are being read.
+func (m *Merger) Backlog() (records int64) {
+	for _, lane := range m.lanes {
+		records += lane.backlog
+	}
+	return records
+}
+
 type byTime []*Lane
 
 func (h byTime) Len() int           { return len(h) }

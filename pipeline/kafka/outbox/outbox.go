@@ -18,13 +18,8 @@ import (
 	"rulecast/pipeline/kafka/txn"
 )
 
-const (
-	// A transaction that is not hurried is committed at usualAge. Then the input is behind, and while
-	// it stays so, each may take twice as long as the last: a commit is a dozen requests and markers.
-	usualAge, backlogAge = 100 * time.Millisecond, 800 * time.Millisecond
-	// maxBytes of records are written without waiting for their commit.
-	maxBytes = 8 << 20
-)
+// maxBytes of records are written without waiting for their commit.
+const maxBytes = 8 << 20
 
 // Options connect an Outbox.
 type Options struct {
@@ -34,15 +29,12 @@ type Options struct {
 	// Positions has the instance's input partitions. The Outbox takes them over.
 	Positions map[int32]*Position
 	Traffic   *pipeline.Traffic
-	// Watched says that other instances go by the positions, so that no transaction may pass the usual age.
-	Watched bool
 }
 
 // An Outbox is safe for concurrent use.
 type Outbox struct {
 	options Options
 	added   chan struct{}
-	age     time.Duration // at which the draft is committed; Run owns it
 
 	mu      sync.Mutex
 	draft   *Draft
@@ -54,7 +46,7 @@ type Outbox struct {
 // New returns an Outbox, which commits while Run runs.
 func New(options Options) *Outbox {
 	o := &Outbox{
-		options: options, age: usualAge, added: make(chan struct{}, 1), swapped: make(chan struct{}),
+		options: options, added: make(chan struct{}, 1), swapped: make(chan struct{}),
 		ends: cluster.Offsets{}, offsets: cluster.Offsets{},
 	}
 	o.draft = o.newDraft()
@@ -135,9 +127,6 @@ func (o *Outbox) Run(ctx context.Context) error {
 		if err := o.commit(ctx, full); err != nil {
 			return err
 		}
-		if o.age = min(2*o.age, backlogAge); full.hurried || o.options.Watched {
-			o.age = usualAge
-		}
 		full.reset()
 		spare = full
 	}
@@ -159,20 +148,19 @@ func (o *Outbox) commit(ctx context.Context, d *Draft) error {
 	return nil
 }
 
-// writeUntilDue returns once the draft is hurried or of age. It empties the draft's records through spare whenever they are full.
+// writeUntilDue returns once the draft is to be committed. Until then, it empties its records through spare whenever they are full.
 func (o *Outbox) writeUntilDue(ctx context.Context, spare *txn.Buffer) error {
-	var aged <-chan time.Time
 	for {
 		o.mu.Lock()
-		started, hurried, full := o.draft.started, o.draft.hurried, o.draft.Records.Size() >= maxBytes
+		started, maxAge, full := o.draft.started, o.draft.maxAge(), o.draft.Records.Size() >= maxBytes
 		o.mu.Unlock()
+		var aged <-chan time.Time
 		if !started.IsZero() {
-			if hurried || time.Since(started) >= o.age {
+			left := maxAge - time.Since(started)
+			if left <= 0 {
 				return nil
 			}
-			if aged == nil {
-				aged = time.After(o.age - time.Since(started))
-			}
+			aged = time.After(left)
 		}
 		if full {
 			if err := o.write(ctx, spare); err != nil {

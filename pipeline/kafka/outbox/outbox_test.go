@@ -58,7 +58,7 @@ func TestFullBuffersAreWrittenAheadOfTheirCommit(t *testing.T) {
 
 	traffic := new(pipeline.Traffic)
 	o := New(Options{Producer: producer, Member: assignment.Member, Input: target.Name, Positions: map[int32]*Position{0: {}}, Traffic: traffic})
-	o.age = time.Hour
+	o.draft.started = time.Now().Add(time.Hour) // holds the commit back
 	ctx, stop := context.WithCancelCause(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { stop(o.Run(ctx)) })
@@ -84,10 +84,27 @@ func TestFullBuffersAreWrittenAheadOfTheirCommit(t *testing.T) {
 	require.Empty(t, o.Offsets())
 	require.Zero(t, traffic.Events())
 
+	require.NoError(t, o.Add(ctx, func(d *Draft) { d.started = time.Now() }))
 	require.NoError(t, o.Sync(ctx))
 	require.Equal(t, cluster.Offsets{first: perBuffer, second: 2 * perBuffer}, o.Ends())
 	require.Equal(t, cluster.Offsets{first: 3 * perBuffer}, o.Offsets())
 	require.EqualValues(t, 3*perBuffer, traffic.Events())
+}
+
+func TestOnlyABacklogLargerThanItselfProlongsATransaction(t *testing.T) {
+	d := New(Options{}).draft
+	require.Equal(t, usualAge, d.maxAge())
+	d.NoteBacklog(1000, 500)
+	require.Equal(t, usualAge, d.maxAge(), "live traffic that is never quite drained")
+	d.NoteBacklog(1000, 5000)
+	require.Equal(t, longestAge, d.maxAge())
+	d.NoteBacklog(1000, 4000)
+	require.Equal(t, usualAge, d.maxAge(), "the backlog is nearly worked off")
+	d.NoteBacklog(1000, 1_000_000)
+	d.Hurry()
+	require.Zero(t, d.maxAge())
+	d.reset()
+	require.Equal(t, usualAge, d.maxAge())
 }
 
 func TestTheLargestPositionFitsAnOffsetsMetadata(t *testing.T) {

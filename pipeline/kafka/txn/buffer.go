@@ -8,9 +8,9 @@ import (
 	"rulecast/pipeline/kafka/cluster"
 )
 
-// A Buffer gathers the records of one transaction into record batches, and compresses each as soon
+// A Buffer gathers records into record batches, and compresses each as soon
 // as it is full, while it is still in the processor's cache.
-// It keeps its memory from one transaction to the next. The zero value is empty.
+// It keeps its memory from one use to the next. The zero value is empty.
 type Buffer struct {
 	queues map[*Target][]queue // by partition
 	sealed []byte              // the bytes of the batches that are full
