@@ -91,7 +91,7 @@ func TestFullBuffersAreWrittenAheadOfTheirCommit(t *testing.T) {
 	require.EqualValues(t, 3*perBuffer, traffic.Events())
 }
 
-func TestOnlyABacklogLargerThanItselfProlongsATransaction(t *testing.T) {
+func TestOnlyABacklogOfTwiceItsRecordsProlongsATransaction(t *testing.T) {
 	d := New(Options{}).draft
 	require.Equal(t, usualAge, d.maxAge())
 	d.NoteBacklog(1000, 500)

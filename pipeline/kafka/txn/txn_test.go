@@ -2,8 +2,11 @@ package txn_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +18,7 @@ import (
 	"rulecast/pipeline/kafka/cluster"
 	"rulecast/pipeline/kafka/fetch"
 	"rulecast/pipeline/kafka/group"
+	"rulecast/pipeline/kafka/merge"
 	"rulecast/pipeline/kafka/txn"
 )
 
@@ -146,6 +150,30 @@ func TestATimestampThatTheTopicRefusesBecomesThePresent(t *testing.T) {
 	start := time.Now()
 	require.NoError(t, w.commit(w.member, 1, txn.Record{Value: []byte("x"), Millis: start.AddDate(1, 0, 0).UnixMilli()}))
 	require.WithinRange(t, time.UnixMilli(w.read(0)[0].Millis), start.Truncate(time.Second), time.Now())
+}
+
+func TestReadersKnowTheBacklog(t *testing.T) {
+	const records = 40 // many chunks
+	w := newWriter(t, servertest.SharedKafka(t), sarama.CompressionNone, nil)
+	require.NoError(t, w.commit(w.member, 1, slices.Repeat([]txn.Record{{Value: make([]byte, 400_000)}}, records)...))
+	require.Len(t, w.read(0), records)
+
+	reader, merger := fetch.NewReader(w.config, cluster.Offsets{w.partition: 0}), merge.New(nil)
+	merger.Add(0, reader.Stream(w.partition), 0, merge.NoEnd)
+	ctx, stop := context.WithCancelCause(t.Context())
+	var fetching sync.WaitGroup
+	fetching.Go(func() { stop(reader.Run(ctx)) })
+	defer fetching.Wait()
+	defer stop(nil)
+	for _, ready := merger.Peek(); !ready; _, ready = merger.Peek() {
+		select {
+		case <-reader.Arrived():
+			merger.Refill()
+		case <-ctx.Done():
+			t.Fatal(context.Cause(ctx))
+		}
+	}
+	require.InDelta(t, records*3/4, merger.Backlog(), records/4)
 }
 
 func TestReadingNeverJumpsOverDeletedRecords(t *testing.T) {
