@@ -39,7 +39,7 @@ type options struct {
 	Scale       float64       `group:"Workload" default:"1" help:"Multiplies the sizes of wide."`
 
 	FlinkParallelism     int               `group:"Flink" default:"${parallelism}" help:"Each unit is three busy threads."`
-	FlinkCheckpoints     time.Duration     `group:"Flink" default:"60s" help:"The checkpoint interval for throughput."`
+	FlinkCheckpoints     time.Duration     `group:"Flink" default:"24h" help:"The checkpoint interval for throughput. The first comes at a random time within it."`
 	FlinkLiveCheckpoints []time.Duration   `group:"Flink" default:"50ms,100ms,200ms,500ms" help:"The intervals that latency tries; the best counts."`
 	FlinkSet             map[string]string `group:"Flink" help:"Overrides a property of the job, as in producer.linger.ms=5."`
 }
